@@ -1,0 +1,61 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(Threads REQUIRED)
+find_package(CUDAToolkit QUIET)
+find_program(GALE_BENCH_GCC g++ REQUIRED)
+
+add_library(gale_bench_plain_gpu STATIC baselines/plain_gpu.cpp)
+set_target_properties(gale_bench_plain_gpu PROPERTIES
+  POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_features(gale_bench_plain_gpu PUBLIC cxx_std_20)
+target_include_directories(gale_bench_plain_gpu PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gale_bench_plain_gpu PUBLIC gale_warnings fmt::fmt)
+
+add_executable(gale_bench
+  baseline_run.cpp check.cpp harness.cpp host_access.cpp main.cpp problem.cpp report.cpp supervisor.cpp timing.cpp
+  baselines/opencl.cpp baselines/openmp.cpp)
+gale_add_kernels(gale_bench
+  workloads/compute.cpp workloads/dense.cpp workloads/graphs.cpp workloads/memory.cpp workloads/neighbourhood.cpp
+  workloads/vectors.cpp)
+target_compile_definitions(gale_bench PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(gale_bench PRIVATE
+  gale::gale gale_bench_plain_gpu CLI11::CLI11 nlohmann_json::nlohmann_json OpenCL::OpenCL Threads::Threads
+  ${CMAKE_DL_LIBS})
+
+# Baselines that need this processor or a driver are modules, which gale_bench loads from here when it wants them.
+set(module_directory ${PROJECT_BINARY_DIR}/lib/gale_bench)
+
+# -ffast-math stays off the link lines: there it would make the whole process flush denormals.
+set(openmp_flags -O3 -march=native -ffast-math -fopenmp -fvisibility=hidden)
+
+add_library(gale_bench_openmp_clang MODULE baselines/openmp_loops.cpp)
+set_target_properties(gale_bench_openmp_clang PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${module_directory})
+target_compile_features(gale_bench_openmp_clang PRIVATE cxx_std_20)
+target_compile_options(gale_bench_openmp_clang PRIVATE ${openmp_flags})
+target_include_directories(gale_bench_openmp_clang PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gale_bench_openmp_clang PRIVATE gale_warnings)
+target_link_options(gale_bench_openmp_clang PRIVATE -fopenmp)
+
+set(gcc_module ${module_directory}/libgale_bench_openmp_gcc.so)
+add_custom_command(OUTPUT ${gcc_module}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${module_directory}
+  COMMAND ${GALE_BENCH_GCC} -std=c++20 ${openmp_flags} -fPIC -I${CMAKE_CURRENT_SOURCE_DIR}
+          -c ${CMAKE_CURRENT_SOURCE_DIR}/baselines/openmp_loops.cpp -o openmp_loops_gcc.o
+  COMMAND ${GALE_BENCH_GCC} -shared -fopenmp openmp_loops_gcc.o -o ${gcc_module}
+  DEPENDS baselines/openmp_loops.cpp baselines/openmp_loops.hpp shape.hpp
+  BYPRODUCTS openmp_loops_gcc.o
+  COMMENT "Building the OpenMP baselines with GCC"
+  VERBATIM)
+add_custom_target(gale_bench_openmp_gcc DEPENDS ${gcc_module})
+add_dependencies(gale_bench gale_bench_openmp_clang gale_bench_openmp_gcc)
+
+if(TARGET CUDA::cuda_driver AND TARGET CUDA::nvrtc AND TARGET CUDA::cublas)
+  add_library(gale_bench_cuda MODULE baselines/cuda.cpp)
+  target_link_libraries(gale_bench_cuda PRIVATE gale_bench_plain_gpu CUDA::cuda_driver CUDA::nvrtc CUDA::cublas)
+  # The default search path would include the toolkit's stub of the driver, which would then hide the real one.
+  set_target_properties(gale_bench_cuda PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${module_directory} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
+  add_dependencies(gale_bench gale_bench_cuda)
+endif()

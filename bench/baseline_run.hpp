@@ -1,0 +1,40 @@
+#pragma once
+
+#include "baselines/platform.hpp"
+#include "problem.hpp"
+
+#include <vector>
+
+namespace bench {
+
+struct TimedCandidate {
+  Candidate candidate;
+  double ms;
+};
+
+/// A problem's data on a platform. The problem's own arrays must keep their first values while this lives.
+class BaselineRun {
+ public:
+  BaselineRun(Platform& platform, const Problem& problem);
+
+  std::vector<Candidate> plain() const;
+  std::optional<Candidate> library() const;
+
+  /// What one run makes of the first values.
+  std::vector<Data> results_of(const Candidate& candidate) const;
+
+ private:
+  void upload(Role role) const;
+
+  Platform& platform_;
+  const Problem& problem_;
+  std::vector<Memory> memory_;
+};
+
+/// Passes over candidates that cannot run, such as a block too large for the kernel, unless that is all of them.
+TimedCandidate fastest(const std::vector<Candidate>& candidates);
+
+/// Bytes read plus bytes written by the platform's fastest copy of a buffer far larger than its caches.
+double copy_bytes_per_millisecond(Platform& platform, bool is_gpu);
+
+}  // namespace bench
