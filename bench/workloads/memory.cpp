@@ -19,8 +19,7 @@ using gale::FloatArray;
 using gale::IntArray;
 using gale::parallel;
 
-/// A small mean: a long sum then neither cancels to nothing nor grows until its terms are rounded away.
-constexpr Interval summable{-0.8f, 1};
+/// Enough for any order of summation, because terms of both signs keep the running sum small.
 constexpr double long_sum_tolerance = 1e-3;
 
 void count_streams(Problem& problem, int streams) {
@@ -36,7 +35,7 @@ void define_axpy(Problem& problem) {
 }
 
 void define_dot(Problem& problem) {
-  const FloatArray x = problem.input(problem.shape.n, summable), y = problem.input(problem.shape.n, summable);
+  const FloatArray x = problem.input(problem.shape.n), y = problem.input(problem.shape.n);
   add_dot(problem, x, y, problem.output(1));
   problem.program.gpu_text = vector_gpu_text;
   problem.tolerance.relative = long_sum_tolerance;
@@ -50,7 +49,7 @@ void sum(const FloatArray& x, FloatArray& result, int n) {
 }
 
 void define_sum(Problem& problem) {
-  const FloatArray x = problem.input(problem.shape.n, summable), result = problem.output(1);
+  const FloatArray x = problem.input(problem.shape.n), result = problem.output(1);
   problem.task("sum", sum, x, result, problem.shape.n);
   problem.program.gpu_text = "KERNEL(sum)(IN(float) x, OUT(float) sums) { STORE_GROUP_SUM(X < N ? x[X] : 0, sums); }";
   problem.summing_step("sum", {x, result});
