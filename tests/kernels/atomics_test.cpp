@@ -20,11 +20,11 @@ enum Seen : std::uint8_t { ticket, predecessor, old_least, old_greatest, refused
 template <class T, class Cells>
 void update_cells(Cells& cells, T value, Array<T>& seen, std::int64_t item) {
   atomic_add(cells[sum], value);
-  seen[old_least * items + item] = atomic_min(cells[least], value);
-  seen[old_greatest * items + item] = atomic_max(cells[greatest], value);
-  seen[ticket * items + item] = atomic_add(cells[tickets], 1);
-  seen[predecessor * items + item] = atomic_exchange(cells[last], value);
-  seen[refused * items + item] = atomic_compare_exchange(cells[untouched], 1, 2);
+  seen[item * seen_count + old_least] = atomic_min(cells[least], value);
+  seen[item * seen_count + old_greatest] = atomic_max(cells[greatest], value);
+  seen[item * seen_count + ticket] = atomic_add(cells[tickets], 1);
+  seen[item * seen_count + predecessor] = atomic_exchange(cells[last], value);
+  seen[item * seen_count + refused] = atomic_compare_exchange(cells[untouched], 1, 2);
   for (T expected = 0;;) {
     const T found = atomic_compare_exchange(cells[doubled_count], expected, expected + 2);
     if (found == expected) break;
@@ -62,7 +62,9 @@ class Atomics : public AgainstHost {
   /// Checks the cells that `count` work-items, from `first` on, have shared.
   static void expect_some_order(const Array<T>& in, const Array<T>& cells, const Array<T>& seen, std::int64_t first,
                                 int count) {
-    const auto seen_as = [&](std::int64_t what) { return seen.slice(what * items + first, count); };
+    const auto seen_as = [&](Seen what) {
+      return tabulated<T>(count, [&](auto i) { return seen[(first + i) * seen_count + what]; });
+    };
     const auto values = Array<T>::concat(Array<T>::of({start}), in.slice(first, count));
     T total = 0;
     for (T value : values) total += value;
