@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "draft.hpp"
+
+// Loop nests with independent iterations. Each writes only the outputs it is given, and gives each of them one role:
+// either every iteration has its own elements, or all of them accumulate with one operation. No input that overlaps
+// such an output may be readable.
+
+namespace gale::fuzz {
+
+/// One to three parallel loops, with code before, between and after them. Its accumulators end up in scope.
+void parallel_nest(Draft& draft, std::vector<std::size_t> outputs);
+/// A relative of the matrix product: output(i, j) accumulates a function of left(i, k) and right(k, j).
+void contraction(Draft& draft, std::size_t output);
+
+}  // namespace gale::fuzz
