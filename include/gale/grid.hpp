@@ -41,10 +41,13 @@ class Grid {
   Shape shape() const;
 
   const std::array<Size, 3>& global() const noexcept { return global_; }
+  /// Whether some size follows a std::ref.
   bool changes() const noexcept;
+  bool local_may_change(std::size_t dimension) const noexcept;
 
  private:
   std::array<Size, 3> global_, local_;
+  std::size_t dimensions_;
   bool has_local_;
 };
 

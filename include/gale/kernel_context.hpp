@@ -16,10 +16,10 @@ namespace detail {
 
 class HostGroup;
 
-/// Kernels and the runtime rely on `shape` coming first.
+/// A kernel reads these as inputs, and the runtime gives them their meaning by their offsets.
 struct WorkItem {
   Grid::Shape shape;
-  std::int64_t group[3]{}, local[3]{};
+  std::int64_t group[3]{}, local[3]{}, global[3]{};
   HostGroup* host = nullptr;
 };
 
@@ -31,9 +31,7 @@ void host_run(const Grid& grid, const std::function<void(KernelContext&)>& body)
 extern "C" {
 inline std::int64_t gale_marker_group_id(const WorkItem* item, int d) noexcept { return item->group[d]; }
 inline std::int64_t gale_marker_local_id(const WorkItem* item, int d) noexcept { return item->local[d]; }
-inline std::int64_t gale_marker_global_id(const WorkItem* item, int d) noexcept {
-  return item->group[d] * item->shape.local[static_cast<std::size_t>(d)] + item->local[d];
-}
+inline std::int64_t gale_marker_global_id(const WorkItem* item, int d) noexcept { return item->global[d]; }
 inline void gale_marker_barrier(const WorkItem* item) { host_barrier(*item); }
 inline void* gale_marker_local_array(const WorkItem* item, std::size_t bytes) { return host_local_array(*item, bytes); }
 inline std::uint32_t gale_marker_shuffle(const WorkItem* item, std::uint32_t value, int lane) {

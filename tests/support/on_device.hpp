@@ -12,11 +12,9 @@
 namespace gale::test {
 
 /// The fixture of every test that runs a kernel. One process tests one device: the one that GALE_DEVICE names, and
-/// ctest starts each test program once per device. Tests skip where that device is missing.
+/// ctest starts each test program once per device. The program skips where that device is missing.
 class OnDevice : public testing::Test {
  protected:
-  void SetUp() override;
-
   ExecutionPlan plan_for(const TaskGraph& graph) const;
 
   /// Executes a graph of one task.

@@ -15,6 +15,7 @@ enum Touch : std::uint8_t { read_value = 1, write_value = 2, read_reference = 4,
 struct Gate {
   std::atomic<std::uint8_t> open_to{0};  ///< The touches that need no work first.
   std::atomic<std::int64_t> handles{1};
+  std::int64_t element_bytes = 1;
 };
 
 /// What an Array<T> holds. Kernels and the runtime rely on this layout.

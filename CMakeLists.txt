@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(gale VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GALE_WERROR "Treat warnings as errors" OFF)
+option(GALE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# The build tree is laid out like an installation, so that both find their parts by the same relative paths.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+
+add_library(gale_warnings INTERFACE)
+# Clang 19 reports deprecations within libstdc++'s own stable_sort.
+target_compile_options(gale_warnings INTERFACE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                                               -Wno-missing-field-initializers -Wno-deprecated-declarations
+                                               $<$<BOOL:${GALE_WERROR}>:-Werror>)
+
+include(cmake/gale-kernels.cmake)
+add_subdirectory(src)
+add_subdirectory(tools)
+include(cmake/install.cmake)
+
+if(GALE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,2 @@
+include(${CMAKE_CURRENT_LIST_DIR}/gale-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/gale-kernels.cmake)

@@ -1,0 +1,97 @@
+#include "runtime/device.hpp"
+
+#include "backends/cpu/jit.hpp"
+#include "runtime/host_memory.hpp"
+#include "runtime/settings.hpp"
+
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <unistd.h>
+
+#include <cstring>
+
+namespace gale::cpu {
+namespace {
+
+void* at(runtime::Address address) { return reinterpret_cast<void*>(address.pointer()); }  // NOLINT(performance-no-int-to-ptr)
+
+/// This thread's memory for one group at a time.
+void* scratch(std::int64_t bytes) {
+  thread_local runtime::Allocation memory;
+  thread_local std::int64_t capacity = 0;
+  if (bytes > capacity) {
+    memory = runtime::allocate_host(bytes, detail::Fill::zeros);
+    capacity = bytes;
+  }
+  return at(memory.start);
+}
+
+class CpuExecutable : public runtime::Executable {
+ public:
+  explicit CpuExecutable(std::vector<CompiledKernel> kernels) : kernels_(std::move(kernels)) {}
+
+  void launch(const runtime::LaunchArguments& launch) const override {
+    thread_local std::vector<std::int64_t> packed;
+    packed.clear();
+    for (const runtime::Address buffer : launch.buffers) packed.push_back(static_cast<std::int64_t>(buffer.pointer()));
+    packed.insert(packed.end(), launch.values.begin(), launch.values.end());
+    const CompiledKernel& kernel = kernels_[launch.kernel];
+    const auto run = [&kernel, arguments = packed.data()](const tbb::blocked_range<std::int64_t>& groups) {
+      kernel.function(arguments, groups.begin(), groups.end(), scratch(kernel.scratch_bytes));
+    };
+    // About the operations that a core does while another picks up a task.
+    constexpr std::int64_t worth_sharing = 16000;
+    const tbb::blocked_range<std::int64_t> all(0, launch.groups, static_cast<std::size_t>(divide_up(worth_sharing, std::max<std::int64_t>(launch.work, 1))));
+    if (!all.is_divisible()) return run(all);
+    // Isolated, or this thread could take up another launch while it waits, and overwrite its arguments.
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(all, run); });
+  }
+
+ private:
+  std::vector<CompiledKernel> kernels_;
+};
+
+runtime::Device::Description describe(const Jit& jit) {
+  const int cores = tbb::info::default_concurrency();
+  return {.backend = Backend::cpu,
+          .id = "cpu",
+          .name = fmt::format("{}, {} cores, {}-bit vectors", jit.processor(), cores, jit.vector_bits()),
+          .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+          .target = {.lanes = jit.vector_bits() / 32,
+                     .registers = jit.vector_registers(),
+                     .units = cores,
+                     .max_groups = std::int64_t{1} << 52,
+                     .group_bytes = 2 << 20,
+                     .has_float_atomic_add = true,
+                     .has_narrow_atomics = true}};
+}
+
+class CpuDevice : public runtime::Device {
+ public:
+  explicit CpuDevice(std::unique_ptr<Jit> jit) : Device(describe(*jit)), jit_(std::move(jit)) {}
+
+  std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) override {
+    std::string text;
+    for (const passes::LoweredKernel& kernel : kernels) text += fmt::format("# {}: {}\n", kernel.name, kernel.origin);
+    return text + jit_->assembly(kernels, math);
+  }
+
+  std::unique_ptr<runtime::Executable> compile(std::span<const passes::LoweredKernel> kernels, Math math) override {
+    return std::make_unique<CpuExecutable>(jit_->compile(kernels, math));
+  }
+
+  runtime::Allocation allocate(std::int64_t bytes) override { return runtime::allocate_host(bytes, detail::Fill::nothing); }
+  void upload(runtime::Address to, const void* from, std::int64_t bytes) override { std::memcpy(at(to), from, static_cast<std::size_t>(bytes)); }
+  void download(void* to, runtime::Address from, std::int64_t bytes) override { std::memcpy(to, at(from), static_cast<std::size_t>(bytes)); }
+  void finish() override {}
+
+ private:
+  std::unique_ptr<Jit> jit_;
+};
+
+}  // namespace
+}  // namespace gale::cpu
+
+void gale_find_devices(gale::runtime::DeviceList& devices) {
+  devices.push_back(std::make_unique<gale::cpu::CpuDevice>(std::make_unique<gale::cpu::Jit>(gale::runtime::read_settings().cpu_model)));
+}

@@ -1,0 +1,226 @@
+#include "backends/cpu/translate.hpp"
+
+#include "backends/cpu/expressions.hpp"
+
+#include <map>
+
+namespace gale::cpu {
+namespace {
+
+using namespace ir;  // NOLINT(google-build-using-namespace): this file translates all statements
+
+class Translator {
+ public:
+  Translator(const passes::LoweredKernel& kernel, const Machine& machine, Math math, llvm::Module& module)
+      : kernel_(kernel), machine_(machine), module_(module), out_(module.getContext()), values_(out_, machine) {
+    llvm::FastMathFlags flags;
+    flags.setAllowContract(math != Math::strict);
+    flags.setAllowReciprocal(math == Math::fast);
+    out_.setFastMathFlags(flags);
+  }
+
+  /// The work is in a function of its own, because only parameters can be declared not to alias.
+  std::int64_t run() {
+    llvm::Function* entry = add_function(kernel_.name, {out_.getPtrTy(), out_.getInt64Ty(), out_.getInt64Ty(), out_.getPtrTy()});
+    std::vector<llvm::Value*> arguments{entry->getArg(1), entry->getArg(2), entry->getArg(3)};
+    const auto unpack = [&](llvm::Type* type) {
+      arguments.push_back(out_.CreateLoad(type, out_.CreateConstGEP1_64(out_.getInt64Ty(), entry->getArg(0), arguments.size() - 3)));
+    };
+    for (std::size_t i = 0; i < kernel_.buffers.size(); ++i) unpack(out_.getPtrTy());
+    for (const Expr value : kernel_.values) unpack(values_.type_of(value.type()));
+    llvm::BasicBlock* caller = out_.GetInsertBlock();
+
+    std::vector<llvm::Type*> types;
+    for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
+    function_ = add_function(kernel_.name + "_groups", types);
+    function_->setLinkage(llvm::GlobalValue::InternalLinkage);
+    for (llvm::Argument& parameter : function_->args())
+      if (parameter.getType()->isPointerTy()) parameter.addAttr(llvm::Attribute::NoAlias);
+    llvm::Argument* next = function_->getArg(2);
+    for (const auto& argument : kernel_.buffers) memory_[argument.buffer] = ++next;
+    for (const Expr value : kernel_.values) values_.known.set(value, ++next);
+    emit_loop(function_->getArg(0), function_->getArg(1), kernel_.code.group, kernel_.code.body, false);
+    out_.CreateRetVoid();
+
+    out_.SetInsertPoint(caller);
+    out_.CreateCall(function_, arguments);
+    out_.CreateRetVoid();
+    return scratch_bytes_;
+  }
+
+ private:
+  llvm::Function* add_function(const std::string& name, const std::vector<llvm::Type*>& parameters) {
+    auto* function = llvm::Function::Create(llvm::FunctionType::get(out_.getVoidTy(), parameters, false), llvm::GlobalValue::ExternalLinkage, name, module_);
+    function->setDoesNotThrow();
+    for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"}) function->addFnAttr(attribute, std::to_string(machine_.vector_bits));
+    out_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function));
+    return function;
+  }
+
+  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(module_.getContext(), "", function_); }
+
+  void emit(const Block& block) {
+    for (const Stmt& stmt : block) {
+      if (!stmt.is<While>()) for_each_operand(stmt, [&](Expr operand) { values_(operand); });
+      std::visit([&](const auto& node) { emit(node); }, stmt.node);
+    }
+  }
+
+  template <class Other>
+  void emit(const Other&) {
+    internal_error("a statement that should have been lowered");
+  }
+
+  void emit(const Declare& declare) {
+    constexpr std::int64_t largest_on_stack = 1024;
+    const Buffer* buffer = declare.buffer;
+    if (!buffer->is_variable() && buffer->constant_bytes() > largest_on_stack) {
+      memory_[buffer] = out_.CreateConstGEP1_64(out_.getInt8Ty(), function_->getArg(2), static_cast<std::uint64_t>(scratch_bytes_));
+      scratch_bytes_ += round_up(buffer->constant_bytes(), scratch_alignment);
+      return;
+    }
+    llvm::Type* type = buffer->is_variable() ? values_.type_of(buffer->type) : llvm::ArrayType::get(out_.getInt8Ty(), static_cast<std::uint64_t>(buffer->constant_bytes()));
+    llvm::AllocaInst* slot = llvm::IRBuilder<>(&function_->getEntryBlock(), function_->getEntryBlock().begin()).CreateAlloca(type);
+    slot->setAlignment(llvm::Align(scratch_alignment));
+    memory_[buffer] = slot;
+    if (buffer->is_variable()) out_.CreateStore(llvm::Constant::getNullValue(type), slot);
+  }
+
+  llvm::Value* address(const Access& access, Type type) {
+    return out_.CreateGEP(values_.type_of(type.element()), memory_.at(access.buffer), values_(access.index));
+  }
+
+  llvm::Value* mask_of(const Access& access, Type type) { return values_(broadcast(access.mask, type.lanes)); }
+
+  static bool is_plain(const Access& access) { return !access.index.type().is_vector() && (access.is_unmasked() || access.mask == like(access.mask, 1)); }
+
+  /// Runs `then` only if `condition` holds; returns its value, or zero.
+  llvm::Value* guarded(llvm::Value* condition, const std::function<llvm::Value*()>& then) {
+    llvm::BasicBlock* before = out_.GetInsertBlock();
+    llvm::BasicBlock* taken = new_block();
+    llvm::BasicBlock* after = new_block();
+    out_.CreateCondBr(condition, taken, after);
+    out_.SetInsertPoint(taken);
+    llvm::Value* value = then();
+    out_.CreateBr(after);
+    out_.SetInsertPoint(after);
+    if (value->getType()->isVoidTy()) return nullptr;
+    llvm::PHINode* result = out_.CreatePHI(value->getType(), 2);
+    result->addIncoming(value, taken);
+    result->addIncoming(llvm::Constant::getNullValue(value->getType()), before);
+    return result;
+  }
+
+  void emit(const Load& load) {
+    const Type type = load.result.type();
+    llvm::Type* loaded = values_.type_of(type);
+    llvm::Value* place = address(load.from, type);
+    const llvm::Align alignment(static_cast<std::uint64_t>(type.bytes()));
+    llvm::Value* zero = llvm::Constant::getNullValue(loaded);
+    const auto plain = [&] { return out_.CreateAlignedLoad(loaded, place, alignment); };
+    llvm::Value* value = is_plain(load.from)                   ? plain()
+                         : !type.is_vector()                   ? guarded(values_(load.from.mask), plain)
+                         : load.from.index.type().is_vector() ? out_.CreateMaskedGather(loaded, place, alignment, mask_of(load.from, type), zero)
+                                                               : out_.CreateMaskedLoad(loaded, place, alignment, mask_of(load.from, type), zero);
+    // Private arrays may be read before they are written, by idle lanes too.
+    values_.known.set(load.result, load.from.buffer->is_global() || load.from.buffer->is_variable() || type.is_float() ? value : out_.CreateFreeze(value));
+  }
+
+  void emit(const Store& store) {
+    const Type type = store.value.type();
+    llvm::Value* value = values_(store.value);
+    llvm::Value* place = address(store.to, type);
+    const llvm::Align alignment(static_cast<std::uint64_t>(type.bytes()));
+    const auto plain = [&] { return out_.CreateAlignedStore(value, place, alignment); };
+    if (is_plain(store.to))
+      plain();
+    else if (!type.is_vector())
+      guarded(values_(store.to.mask), plain);
+    else if (store.to.index.type().is_vector())
+      out_.CreateMaskedScatter(value, place, alignment, mask_of(store.to, type));
+    else
+      out_.CreateMaskedStore(value, place, alignment, mask_of(store.to, type));
+  }
+
+  void emit(const Atomic& atomic) {
+    using Update = llvm::AtomicRMWInst;
+    static const std::map<Op, Update::BinOp> updates = {{Op::add, Update::Add},     {Op::min, Update::Min},   {Op::max, Update::Max},
+                                                        {Op::umin, Update::UMin},   {Op::umax, Update::UMax}, {Op::bit_and, Update::And},
+                                                        {Op::bit_or, Update::Or},   {Op::bit_xor, Update::Xor}};
+    constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+    llvm::Value* place = address(atomic.at, atomic.value.type());
+    llvm::Value* value = values_(atomic.value);
+    if (atomic.kind == Atomic::Kind::compare_exchange) {
+      values_.known.set(atomic.result, out_.CreateExtractValue(out_.CreateAtomicCmpXchg(place, values_(atomic.expected), value, {}, relaxed, relaxed), 0));
+      return;
+    }
+    const Update::BinOp update = atomic.kind == Atomic::Kind::exchange ? Update::Xchg : atomic.value.type().is_float() ? Update::FAdd : updates.at(atomic.op);
+    values_.known.set(atomic.result, out_.CreateAtomicRMW(update, place, value, {}, relaxed));
+  }
+
+  void emit_loop(llvm::Value* first, llvm::Value* last, Expr index, const Block& body, bool unrolls) {
+    llvm::BasicBlock* before = out_.GetInsertBlock();
+    llvm::BasicBlock* top = new_block();
+    llvm::BasicBlock* after = new_block();
+    out_.CreateCondBr(out_.CreateICmpSLT(first, last), top, after);
+    out_.SetInsertPoint(top);
+    llvm::PHINode* counter = out_.CreatePHI(first->getType(), 2);
+    counter->addIncoming(first, before);
+    const auto scope = values_.known.enter();
+    if (index.is(Op::variable)) values_.known.set(index, out_.CreateTrunc(counter, values_.type_of(index.type())));
+    emit(body);
+    llvm::Value* next = out_.CreateAdd(counter, llvm::ConstantInt::get(first->getType(), 1), "", true, true);
+    counter->addIncoming(next, out_.GetInsertBlock());
+    llvm::BranchInst* back = out_.CreateCondBr(out_.CreateICmpSLT(next, last), top, after);
+    if (unrolls) {
+      llvm::LLVMContext& context = module_.getContext();
+      llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.full"))});
+      loop->replaceOperandWith(0, loop);
+      back->setMetadata(llvm::LLVMContext::MD_loop, loop);
+    }
+    out_.SetInsertPoint(after);
+  }
+
+  void emit(const For& loop) { emit_loop(values_(like(loop.extent, 0)), values_(loop.extent), loop.index, loop.body, loop.kind == Loop::unrolled); }
+
+  void emit(const While& loop) {
+    llvm::BasicBlock* top = new_block();
+    llvm::BasicBlock* after = new_block();
+    out_.CreateBr(top);
+    out_.SetInsertPoint(top);
+    const auto scope = values_.known.enter();
+    emit(loop.body);
+    out_.CreateCondBr(values_(loop.again), top, after);
+    out_.SetInsertPoint(after);
+  }
+
+  void emit(const If& branch) {
+    const std::array arms = {std::pair(new_block(), &branch.then), std::pair(new_block(), &branch.otherwise)};
+    llvm::BasicBlock* after = new_block();
+    out_.CreateCondBr(values_(branch.condition), arms[0].first, arms[1].first);
+    for (const auto& [start, block] : arms) {
+      const auto scope = values_.known.enter();
+      out_.SetInsertPoint(start);
+      emit(*block);
+      out_.CreateBr(after);
+    }
+    out_.SetInsertPoint(after);
+  }
+
+  const passes::LoweredKernel& kernel_;
+  const Machine& machine_;
+  llvm::Module& module_;
+  llvm::IRBuilder<> out_;
+  Expressions values_;
+  llvm::Function* function_ = nullptr;
+  std::unordered_map<const Buffer*, llvm::Value*> memory_;
+  std::int64_t scratch_bytes_ = 0;
+};
+
+}  // namespace
+
+std::int64_t translate(const passes::LoweredKernel& kernel, const Machine& machine, Math math, llvm::Module& module) {
+  return Translator(kernel, machine, math, module).run();
+}
+
+}  // namespace gale::cpu

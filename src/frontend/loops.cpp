@@ -1,0 +1,172 @@
+#include "frontend/loops.hpp"
+
+#include "frontend/diagnostics.hpp"
+#include "frontend/markers.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+namespace gale::frontend {
+namespace {
+
+constexpr const char* leaves_parallel_loop =
+    "'break' or 'return' cannot leave a parallel loop, whose iterations run at once: use 'continue', or a plain loop";
+
+const llvm::Value* header_condition(const llvm::Loop& loop) {
+  const auto* branch = llvm::dyn_cast<llvm::BranchInst>(loop.getHeader()->getTerminator());
+  return branch != nullptr && branch->isConditional() ? branch->getCondition() : nullptr;
+}
+
+bool is_parallel(const llvm::Loop& loop) {
+  return header_condition(loop) != nullptr && marker_of(*header_condition(loop)) == Marker::parallel;
+}
+
+bool may_write(const llvm::Loop& loop, const llvm::LoadInst& load) {
+  const bool reads_local = marker_of(*llvm::getUnderlyingObject(load.getPointerOperand())) != Marker::elements;
+  return llvm::any_of(loop.blocks(), [&](const llvm::BasicBlock* block) {
+    return llvm::any_of(*block, [&](const llvm::Instruction& instruction) {
+      if (!instruction.mayWriteToMemory() || instruction.isLifetimeStartOrEnd() || marker_of(instruction) == Marker::parallel) return false;
+      const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+      return reads_local || store == nullptr || !llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(store->getPointerOperand()));
+    });
+  });
+}
+
+/// The header always runs, so even a load or a division may move out of it.
+void hoist_from_header(llvm::Loop& loop) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(*loop.getHeader())) {
+    if (instruction.mayHaveSideEffects()) return;
+    if (llvm::isa<llvm::PHINode>(instruction) || instruction.isTerminator() || !loop.hasLoopInvariantOperands(&instruction)) continue;
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    if (load != nullptr ? !may_write(loop, *load) : !instruction.mayReadFromMemory())
+      instruction.moveBefore(loop.getLoopPreheader()->getTerminator());
+  }
+}
+
+std::optional<Induction> as_induction(const llvm::PHINode& phi, llvm::Loop& loop) {
+  const auto* next = llvm::dyn_cast<llvm::Instruction>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+  if (next == nullptr || next->getOperand(0) != &phi) return std::nullopt;
+  const bool is_integer = llvm::isa<llvm::AddOperator, llvm::SubOperator>(next) && (phi.getType()->isIntegerTy(32) || phi.getType()->isIntegerTy(64));
+  if (!is_integer && !llvm::isa<llvm::GetElementPtrInst>(next)) return std::nullopt;
+  bool moved = false;
+  const auto is_invariant = [&](llvm::Value* step) { return loop.makeLoopInvariant(step, moved); };
+  return llvm::all_of(llvm::drop_begin(next->operands()), is_invariant) ? std::optional(Induction{&phi, next}) : std::nullopt;
+}
+
+/// Whether the counter is certain to reach the bound without wrapping, or the program is undefined.
+bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
+  const llvm::Instruction* next = loop.counter.next;
+  const bool is_pointer = next->getType()->isPointerTy();
+  if (is_pointer) return llvm::cast<llvm::GetElementPtrInst>(next)->hasAllConstantIndices() && loop.predicate == llvm::CmpInst::ICMP_NE;
+  const auto* amount = llvm::dyn_cast<llvm::ConstantInt>(next->getOperand(1));
+  const bool subtracts = llvm::isa<llvm::SubOperator>(next);
+  const std::int64_t step = amount == nullptr ? 0 : subtracts ? -amount->getSExtValue() : amount->getSExtValue();
+  const bool is_plain = loop.tested == loop.counter.phi;
+  const bool is_signed = next->hasNoSignedWrap() && !llvm::isa<llvm::ZExtInst>(loop.tested);
+  const auto* first = llvm::dyn_cast<llvm::ConstantInt>(start);
+  switch (loop.predicate) {
+    case llvm::CmpInst::ICMP_SLT:
+    case llvm::CmpInst::ICMP_SLE:
+      return is_signed ? step > 0 || (amount == nullptr && !subtracts) : step == 1 && llvm::isa<llvm::ZExtInst>(loop.tested);
+    case llvm::CmpInst::ICMP_SGT:
+    case llvm::CmpInst::ICMP_SGE: return is_signed && step < 0;
+    case llvm::CmpInst::ICMP_ULT:
+      return llvm::isa<llvm::SExtInst>(loop.tested) ? is_signed && step > 0 && first != nullptr && !first->isNegative() : step == 1;
+    case llvm::CmpInst::ICMP_NE: return is_plain && is_signed && (step == 1 || step == -1);
+    default: return false;
+  }
+}
+
+/// The phis within `loop` that the value of `root` flows through, forwards or backwards.
+llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& root, const llvm::Loop& loop, bool forwards) {
+  llvm::SmallPtrSet<const llvm::Instruction*, 16> reached{&root};
+  std::vector<const llvm::Instruction*> pending{&root};
+  const auto follow = [&](const llvm::Use& use) {
+    const auto* next = llvm::dyn_cast<llvm::Instruction>(forwards ? use.getUser() : use.get());
+    const llvm::User* user = use.getUser();
+    const bool carries = llvm::isa<llvm::PHINode, llvm::BinaryOperator, llvm::CastInst, llvm::IntrinsicInst, llvm::ICmpInst>(user) ||
+                         (llvm::isa<llvm::SelectInst>(user) && (use.getOperandNo() > 0 || user->getType()->isIntegerTy(1)));
+    if (next != nullptr && carries && loop.contains(next) && reached.insert(next).second) pending.push_back(next);
+  };
+  while (!pending.empty()) {
+    const llvm::Instruction* instruction = pending.back();
+    pending.pop_back();
+    if (forwards)
+      llvm::for_each(instruction->uses(), follow);
+    else
+      llvm::for_each(instruction->operands(), follow);
+  }
+  return reached;
+}
+
+}  // namespace
+
+void check_parallel_markers(const llvm::Function& function, const llvm::LoopInfo& loops) {
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (marker_of(instruction) != Marker::parallel || instruction.use_empty()) continue;
+    const llvm::Loop* loop = loops.getLoopFor(instruction.getParent());
+    if (loop == nullptr || header_condition(*loop) != &instruction)
+      reject(*llvm::cast<llvm::Instruction>(instruction.user_back()), leaves_parallel_loop);
+  }
+}
+
+std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
+  llvm::SmallVector<llvm::BasicBlock*> exits;
+  loop.getExitingBlocks(exits);
+  CountedLoop counted;
+  counted.is_parallel = is_parallel(loop);
+  for (const llvm::BasicBlock* exit : exits) {
+    if (exit == loop.getHeader()) continue;
+    if (counted.is_parallel) reject(*exit->getTerminator(), leaves_parallel_loop);
+    return std::nullopt;
+  }
+  if (exits.empty()) return std::nullopt;
+  hoist_from_header(loop);
+  for (const llvm::PHINode& phi : loop.getHeader()->phis())
+    if (const std::optional<Induction> induction = as_induction(phi, loop)) counted.inductions.push_back(*induction);
+  if (counted.is_parallel) {
+    counted.bound = llvm::cast<llvm::CallInst>(header_condition(loop))->getArgOperand(1);
+    return counted;
+  }
+
+  const auto* test = llvm::dyn_cast<llvm::ICmpInst>(header_condition(loop));
+  if (test == nullptr) return std::nullopt;
+  const bool is_swapped = loop.isLoopInvariant(test->getOperand(0));
+  counted.tested = test->getOperand(is_swapped ? 1 : 0);
+  counted.bound = test->getOperand(is_swapped ? 0 : 1);
+  counted.predicate = is_swapped ? test->getSwappedPredicate() : test->getPredicate();
+  if (!loop.contains(loop.getHeader()->getTerminator()->getSuccessor(0))) counted.predicate = llvm::CmpInst::getInversePredicate(counted.predicate);
+  const llvm::Value* phi = llvm::isa<llvm::SExtInst, llvm::ZExtInst>(counted.tested) ? llvm::cast<llvm::User>(counted.tested)->getOperand(0) : counted.tested;
+  const auto counter = llvm::find_if(counted.inductions, [&](const Induction& induction) { return induction.phi == phi; });
+  if (counter == counted.inductions.end() || !loop.isLoopInvariant(counted.bound)) return std::nullopt;
+  counted.counter = *counter;
+  return reaches_bound(counted, counter->phi->getIncomingValueForBlock(loop.getLoopPreheader())) ? std::optional(counted) : std::nullopt;
+}
+
+llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops) {
+  llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> leaders;
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    // Through a time loop, an iteration's own values can flow into an accumulator and back.
+    if (!is_parallel(*loop) && llvm::any_of(loop->getLoopsInPreorder(), [](const llvm::Loop* inner) { return is_parallel(*inner); })) continue;
+    for (const llvm::PHINode& root : loop->getHeader()->phis()) {
+      if (leaders.contains(&root)) continue;
+      const auto sources = flow_of(root, *loop, false);
+      std::vector<const llvm::PHINode*> members;
+      llvm::SmallPtrSet<const llvm::BasicBlock*, 8> blocks;
+      bool can_share = true;
+      for (const llvm::Instruction* instruction : flow_of(root, *loop, true)) {
+        const auto* phi = llvm::dyn_cast<llvm::PHINode>(instruction);
+        if (phi == nullptr || phi->getType() != root.getType() || !sources.contains(phi)) continue;
+        // A phi's variable lives only from the edge into its block, so only phis of one block can clash.
+        can_share = can_share && !leaders.contains(phi) && blocks.insert(phi->getParent()).second;
+        members.push_back(phi);
+      }
+      if (can_share && members.size() > 1)
+        for (const llvm::PHINode* member : members) leaders[member] = &root;
+    }
+  }
+  return leaders;
+}
+
+}  // namespace gale::frontend

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Instructions.h>
+
+#include <optional>
+#include <vector>
+
+// What the lifter needs to know about the loops of a cleaned function.
+
+namespace gale::frontend {
+
+/// A phi that every iteration changes by the same amount.
+struct Induction {
+  const llvm::PHINode* phi;
+  const llvm::Instruction* next;  ///< An add, a sub or an address computation.
+};
+
+/// A loop that is left only at its header, after a number of iterations that is known when it starts.
+struct CountedLoop {
+  bool is_parallel = false;
+  std::vector<Induction> inductions;
+  const llvm::Value* bound = nullptr;
+  // Of a sequential loop, which goes on while `tested predicate bound`:
+  Induction counter{};
+  const llvm::Value* tested = nullptr;  ///< The counter, possibly extended.
+  llvm::CmpInst::Predicate predicate{};
+};
+
+/// Moves what is invariant out of the header first. Throws Unsupported for a parallel loop with another way out.
+std::optional<CountedLoop> as_counted(llvm::Loop& loop);
+
+/// Throws Unsupported for a parallel range that does not control a loop.
+void check_parallel_markers(const llvm::Function& function, const llvm::LoopInfo& loops);
+
+/// Maps the phis through which one accumulated value flows to the outermost of them, so that they can share a
+/// variable, and the IR reads like the source: `if (c) sum += x`.
+llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops);
+
+}  // namespace gale::frontend

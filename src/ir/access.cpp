@@ -1,0 +1,167 @@
+#include "ir/access.hpp"
+
+#include "ir/build.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace gale::ir {
+namespace {
+
+Polynomial byte_offset(const Access& access, Type type) {
+  return Polynomial::of(access.index) * Polynomial(type.bytes());
+}
+
+std::int64_t width(Type type) { return std::int64_t{type.bytes()} * type.lanes; }
+
+/// One loop's share of an index.
+struct Dimension {
+  Expr stride, extent;
+};
+
+/// Accesses that differ only by constants, as `origin + sum of stride * index + [0, bytes)`.
+struct Footprint {
+  Polynomial origin;
+  std::int64_t bytes;
+  std::vector<Dimension> dimensions;  ///< By increasing size of stride.
+};
+
+/// `inner` values change within one iteration: only the `loops` among them can be analysed.
+std::optional<Footprint> footprint(std::span<const Use> uses, std::span<const Axis> loops, const ExprSet& inner,
+                                   Facts& facts) {
+  Pool& pool = uses[0].access->index.pool();
+  const Polynomial shape = byte_offset(*uses[0].access, uses[0].type).without_constant();
+  Range reach{full_range(i64).high, full_range(i64).low};
+  for (const Use& use : uses) {
+    const std::optional<std::int64_t> offset = (byte_offset(*use.access, use.type) - shape).constant();
+    if (!offset || std::abs(*offset / 2) > std::int64_t{1} << 60) return std::nullopt;
+    reach = {std::min(reach.low, *offset), std::max(reach.high, *offset + width(use.type))};
+  }
+  Footprint result{shape + Polynomial(reach.low), reach.high - reach.low, {}};
+  for (const Axis& loop : loops) {
+    const std::optional<Polynomial> stride = shape.stride(loop.index);
+    if (!stride || stride->uses_any(inner)) return std::nullopt;
+    if (stride->is_zero()) continue;
+    result.origin = result.origin - *stride * Polynomial::of(loop.index);
+    // A triangular loop stays within the range of its index.
+    const bool is_fixed = !uses_any(loop.extent, inner);
+    result.dimensions.push_back({stride->to_expr(pool), is_fixed ? loop.extent : pool.index(loop.extent.range().high)});
+  }
+  if (result.origin.uses_any(inner)) return std::nullopt;
+  std::ranges::stable_sort(result.dimensions, {}, [&](const Dimension& dimension) {
+    // With a stride of one element now, a symbol is still more likely to be the larger.
+    const std::int64_t now = facts.peek(maximum(dimension.stride, negate(dimension.stride))).value_or(0);
+    return std::pair(now == 0 ? full_range(i64).high : now, !dimension.stride.is(Op::constant));
+  });
+  return result;
+}
+
+/// `a <= b`, with their common terms cancelled so that it folds more often.
+Expr at_most(Expr a, Expr b) { return ~less(Polynomial::of(b - a).to_expr(a.pool()), 0); }
+
+bool contains_use(const Stmt& stmt, const Buffer* buffer) {
+  return std::ranges::any_of(uses_in(only(stmt)), [&](const Use& use) { return use.buffer() == buffer; });
+}
+
+}  // namespace
+
+std::vector<Axis> counted_loops(Statements statements) {
+  std::vector<Axis> loops;
+  walk(statements, [&](const Stmt& stmt) {
+    if (const For* loop = stmt.as<For>()) loops.push_back({loop->index, loop->extent});
+  });
+  return loops;
+}
+
+bool same_place(const Access& a, Type a_type, const Access& b, Type b_type) {
+  return a.buffer == b.buffer && a_type == b_type &&
+         (a.index == b.index || Polynomial::of(a.index) == Polynomial::of(b.index));
+}
+
+bool may_overlap(const Access& a, Type a_type, const Access& b, Type b_type) {
+  if (a.buffer != b.buffer) return false;
+  if (a.buffer->is_variable() || a.index.type().is_vector() || b.index.type().is_vector()) return true;
+  const Range distance = (byte_offset(a, a_type) - byte_offset(b, b_type)).to_expr(a.index.pool()).range();
+  return distance.low < width(b_type) && distance.high > -width(a_type);
+}
+
+std::optional<std::int64_t> constant_stride(Expr index, Expr variable) {
+  const std::optional<Polynomial> stride = Polynomial::of(index).stride(variable);
+  return stride ? stride->constant() : std::nullopt;
+}
+
+bool is_distinct(std::span<const Use> uses, std::span<const Axis> axes, Statements body, Facts& facts) {
+  if (uses.empty()) return true;
+  Pool& pool = uses[0].access->index.pool();
+  std::vector<Axis> loops = counted_loops(body);
+  ExprSet inner = defined_values(body);
+  Expr is_empty = pool.truth(false);
+  for (const Axis& axis : axes) {
+    if (axis.extent.range().high > 1 && !ir::uses(uses[0].access->index, axis.index)) return false;
+    if (!inner.insert(axis.index).second) continue;
+    loops.push_back(axis);
+    if (facts.peek(axis.extent)) is_empty = is_empty | less(axis.extent, 1);
+  }
+  const std::optional<Footprint> shape = footprint(uses, loops, inner, facts);
+  const Polynomial first = Polynomial::of(uses[0].access->index);
+  const auto moves = [&](const Axis& axis) { return axis.extent.range().high <= 1 || first.stride(axis.index) != Polynomial(); };
+  if (!shape || !std::ranges::all_of(axes, moves)) return false;
+
+  Expr holds = pool.truth(true);
+  Expr reach = pool.index(shape->bytes);
+  for (const auto& [stride, extent] : shape->dimensions) {
+    if (extent.range().high > std::int64_t{1} << 56 && !facts.peek(extent)) return false;
+    const Expr size = stride.range().low >= 0 ? stride : maximum(stride, negate(stride));
+    holds = holds & (at_most(reach, size) | less(extent, 2));
+    reach = reach + size * (extent - 1);
+    if (facts.peek(extent)) is_empty = is_empty | less(extent, 1);
+  }
+  return facts.assume(holds | is_empty);
+}
+
+bool overwrites(Statements statements, const Buffer* buffer, Facts& facts) {
+  // Follows the first use of the buffer down through loops to the stores.
+  std::vector<Axis> loops;
+  Statements block = statements;
+  const Stmt* outermost = nullptr;
+  for (;;) {
+    const auto first = std::ranges::find_if(block, [&](const Stmt& stmt) { return contains_use(stmt, buffer); });
+    if (first == block.end()) return false;
+    if (outermost == nullptr) outermost = &*first;
+    const For* loop = first->as<For>();
+    if (loop == nullptr) break;
+    if (!facts.peek(loop->extent)) return false;
+    loops.push_back({loop->index, loop->extent});
+    block = loop->body;
+  }
+  std::vector<Use> stores;
+  for (const Stmt& stmt : block) {
+    if (!contains_use(stmt, buffer)) continue;
+    if (!stmt.is<Store>() || !stmt.as<Store>()->to.is_unmasked()) break;
+    stores.push_back(own_uses(stmt)[0]);
+  }
+  const auto sees_old_value = [&](const Use& use) {
+    return use.buffer() == buffer && use.reads && std::ranges::none_of(stores, [&](const Use& store) {
+             return same_place(*use.access, use.type, *store.access, store.type);
+           });
+  };
+  if (stores.empty() || std::ranges::any_of(uses_in(only(*outermost)), sees_old_value)) return false;
+
+  const std::optional<Footprint> shape = footprint(stores, loops, defined_values(statements), facts);
+  if (!shape || !shape->origin.is_zero()) return false;
+  std::int64_t stored = 0;
+  for (const Use& store : stores) {
+    const auto overlaps = [&](const Use& other) { return may_overlap(*store.access, store.type, *other.access, other.type); };
+    if (std::ranges::count_if(stores, overlaps) == 1) stored += width(store.type);
+  }
+  Expr covered = buffer->bytes.pool().index(shape->bytes);
+  Expr holds = equal(covered, stored);
+  for (const Axis& loop : loops) holds = holds & less(0, loop.extent);
+  for (const auto& [stride, extent] : shape->dimensions) {
+    holds = holds & equal(stride, covered);
+    covered = covered * extent;
+  }
+  return facts.assume(holds & equal(covered, buffer->bytes));
+}
+
+}  // namespace gale::ir

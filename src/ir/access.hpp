@@ -1,0 +1,37 @@
+#pragma once
+
+#include "ir/facts.hpp"
+#include "ir/polynomial.hpp"
+#include "ir/walk.hpp"
+
+#include <span>
+#include <vector>
+
+// The one analysis of where accesses fall. It serves forwarding, loop transformations and transfers.
+
+namespace gale::ir {
+
+/// A loop's index with its extent.
+struct Axis {
+  Expr index, extent;
+};
+
+/// The counted loops among the statements.
+std::vector<Axis> counted_loops(Statements statements);
+
+bool same_place(const Access& a, Type a_type, const Access& b, Type b_type);
+
+/// Whether two accesses can touch the same byte, for the same values of all variables.
+bool may_overlap(const Access& a, Type a_type, const Access& b, Type b_type);
+
+/// The change of an index for one step of `variable`, if that is a constant.
+std::optional<std::int64_t> constant_stride(Expr index, Expr variable);
+
+/// Whether the `uses`, all of one buffer and inside `body`, touch disjoint bytes for different values of the `axes`.
+/// Indices are delinearised: each stride must step over everything that the smaller ones reach.
+bool is_distinct(std::span<const Use> uses, std::span<const Axis> axes, Statements body, Facts& facts);
+
+/// Whether the statements store to every byte of a global buffer before anything reads it.
+bool overwrites(Statements statements, const Buffer* buffer, Facts& facts);
+
+}  // namespace gale::ir

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ir/type.hpp"
+
+#include <span>
+#include <string>
+#include <string_view>
+
+// printf formats. The plugin checks them, and the host applies them to the values that a kernel logged.
+
+namespace gale::ir {
+
+/// The first conversion of a format, other than "%%".
+struct Conversion {
+  std::size_t start, end;   ///< `start` is npos if there is none.
+  std::string_view flags;   ///< With width and precision.
+  std::string_view length;  ///< "ll", "h" and so on.
+  char letter;
+};
+
+Conversion next_conversion(std::string_view format, std::size_t from);
+
+/// Takes only the conversions of numbers. Whatever the format says, each value is passed as the type it needs.
+std::string apply_format(std::string_view format, std::span<const Bits> values);
+
+}  // namespace gale::ir

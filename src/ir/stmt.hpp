@@ -1,0 +1,135 @@
+#pragma once
+
+#include "ir/expr.hpp"
+#include "ir/pool.hpp"
+
+#include <cstdint>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+// Statements are the effects, in order. A value defined by one is visible to the rest of its block, and leaves a block
+// only through a variable.
+
+namespace gale::ir {
+
+struct Stmt;
+using Block = std::vector<Stmt>;
+
+/// An element: `index` counts in units of the accessed type, and is 0 for a variable. Where `mask` is false nothing is
+/// touched, and a load gives zero. A vector access with a scalar index is contiguous.
+struct Access {
+  const Buffer* buffer = nullptr;
+  Expr index;
+  Expr mask;
+
+  bool is_unmasked() const { return mask.is_constant(1); }
+};
+
+struct Declare {
+  const Buffer* buffer;
+};
+
+struct Load {
+  Expr result;
+  Access from;
+};
+
+struct Store {
+  Access to;
+  Expr value;
+};
+
+/// `to = op(to, value)`. A double value may go into a float element: the operation is then done in double.
+struct Accumulate {
+  Op op;
+  Type type;  ///< Of the element.
+  Access to;
+  Expr value;
+  /// For a minimum or maximum: stores that happen when `value` wins, which is how its index is kept.
+  std::vector<Store> followers{};
+  bool last_on_ties = false;
+  bool is_keyed = false;  ///< The first follower is a key, and the lower key wins a tie, in whatever order they come.
+};
+
+struct Atomic {
+  enum class Kind : std::uint8_t { combine, exchange, compare_exchange };
+  Kind kind;
+  Op op;        ///< Of a combine.
+  Expr result;  ///< The old value.
+  Access at;
+  Expr value;
+  Expr expected{};  ///< Of a compare_exchange.
+};
+
+enum class Loop : std::uint8_t {
+  serial,
+  parallel,  ///< Iterations are independent apart from accumulation. Scheduling turns these into the kinds below.
+  group,
+  thread,
+  lane,
+  unrolled,
+};
+
+/// `index` runs from 0 to `extent`, which may be zero or negative.
+struct For {
+  Loop kind;
+  Expr index;
+  Expr extent;
+  Block body;
+};
+
+/// Runs the body, then repeats while `again`, which may use the body's values.
+struct While {
+  Block body;
+  Expr again;
+};
+
+struct If {
+  Expr condition;
+  Block then;
+  Block otherwise;
+};
+
+struct Barrier {};
+
+/// The `value` of the thread at `lane` among the `width` consecutive threads that this one belongs to.
+struct Shuffle {
+  Expr result;
+  Expr value;
+  Expr lane;
+  int width;
+};
+
+/// printf, or the failure of a check, after which the iteration does nothing more.
+struct Report {
+  enum class Kind : std::uint8_t { print, failure };
+  Kind kind;
+  std::string_view text;
+  std::vector<Expr> values{};
+};
+
+/// Starts a kernel. Only in the part of a program that the host runs.
+struct Launch {
+  int kernel;
+};
+
+struct Stmt {
+  std::variant<Declare, Load, Store, Accumulate, Atomic, For, While, If, Barrier, Shuffle, Report, Launch> node;
+  std::string_view where{};  ///< The source line, with the calls that led to it.
+
+  template <class T>
+  T* as() {
+    return std::get_if<T>(&node);
+  }
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&node);
+  }
+  template <class... T>
+  bool is() const {
+    return (std::holds_alternative<T>(node) || ...);
+  }
+};
+
+}  // namespace gale::ir

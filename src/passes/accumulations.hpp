@@ -1,0 +1,34 @@
+#pragma once
+
+#include "passes/nest.hpp"
+
+#include <span>
+
+namespace gale::passes {
+
+/// Decides how each accumulation into shared memory is made safe: as it stands where iterations have distinct
+/// targets, by making the axes that share a target sequential, as a Reduction, in a Privatised copy, or atomically.
+/// Where Math::strict or an index's ties forbid all those, the nest loses its axes. Accumulations that remain in the
+/// body are private to their iteration.
+void resolve_accumulations(Nest& nest, Context& context);
+
+/// The same for a kernel with explicit groups, where there is only the choice between as it stands and atomically.
+void resolve_accumulations(Block& body, std::span<const Axis> within_group, std::span<const Axis> all, Context& context);
+
+/// Whether the result may differ when the order of the updates does.
+bool depends_on_order(const Accumulate& update);
+
+/// The variable's own type, for a float that sums doubles.
+Expr operand_of(const Accumulate& update);
+
+/// The key of a keyed accumulator that nothing has reached.
+inline Expr no_key(Pool& pool) { return pool.index(full_range(i64).high); }
+
+/// Whether a total shows that anything was accumulated into it.
+Expr differs_from_identity(Op op, Expr total);
+
+/// Writes accumulations as loads, arithmetic and stores: all, or only those into shared memory.
+enum class Targets : bool { shared, all };
+void lower_accumulations(Block& block, Pool& pool, Targets targets);
+
+}  // namespace gale::passes

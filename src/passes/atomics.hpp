@@ -1,0 +1,11 @@
+#pragma once
+
+#include "passes/nest.hpp"
+
+namespace gale::passes {
+
+/// Leaves only the atomics that the target has an instruction for. The rest become compare-and-exchange loops, or
+/// plain updates where no other thread can run meanwhile.
+void lower_atomics(Block& block, Context& context);
+
+}  // namespace gale::passes

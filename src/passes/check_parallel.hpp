@@ -1,0 +1,23 @@
+#pragma once
+
+#include "passes/passes.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gale::passes {
+
+struct Violation {
+  std::string_view where;
+  std::string message;
+};
+
+/// Finds something other than an accumulation that one iteration of a parallel loop leaves for the next. Needs
+/// canonical code.
+std::optional<Violation> check_parallel_loops(const Block& block);
+
+/// Whether two accumulations into one place give the same result in any order.
+bool commute(const Accumulate& a, const Accumulate& b);
+
+}  // namespace gale::passes

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "passes/nest.hpp"
+
+// Refusals of what a target cannot run. Each throws gale::Error.
+
+namespace gale::passes {
+
+/// For one iteration's local arrays together.
+inline constexpr std::int64_t largest_local_bytes = 128 << 10;
+
+void check_floats(const Block& body, const Context& context);
+void check_memory(const Kernel& kernel, const Context& context);
+
+}  // namespace gale::passes

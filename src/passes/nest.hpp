@@ -1,0 +1,72 @@
+#pragma once
+
+#include "passes/passes.hpp"
+#include "passes/target.hpp"
+
+#include <vector>
+
+namespace gale::passes {
+
+/// What the passes of one compilation share.
+struct Context {
+  Pool& pool;
+  Facts& facts;
+  const Target& target;
+  const Options& options;
+  /// Global buffers that the program needs besides its arguments. Their sizes are constant.
+  std::vector<const Buffer*> scratch{};
+
+  const Buffer* add_scratch(std::int64_t bytes) { return scratch.emplace_back(pool.array(Space::global, bytes)); }
+};
+
+/// An accumulation of all iterations into one place. Each thread accumulates into variables of its own.
+struct Reduction {
+  Accumulate target;                     ///< Its values are unused.
+  std::vector<const Buffer*> variables;  ///< The value; then, if there are followers, a key and one for each.
+};
+
+/// Scattered accumulations into a small array, which each group makes in a copy of its own.
+struct Privatised {
+  const Buffer* original;
+  const Buffer* copy;
+  Op op;
+  Type type;
+};
+
+/// The work of one launch: a perfect nest of parallel loops, outermost first. With no axes, it runs once.
+struct Nest {
+  Block prelude;  ///< Loads of values that earlier launches left on the device.
+  std::vector<Axis> axes;
+  Block body;
+  std::vector<Reduction> reductions{};
+  std::vector<Privatised> privatised{};
+};
+
+/// A scheduled launch: `groups` groups of `threads` threads of `lanes` lanes run the body.
+struct Kernel {
+  Expr group, groups;
+  Expr thread;
+  int threads = 1;
+  Expr lane;
+  int lanes = 1;
+  Block body;
+
+  /// A kernel with new indices; one that can only be 0 is that constant.
+  static Kernel with_shape(Expr groups, int threads, int lanes, const Target& target) {
+    Pool& pool = groups.pool();
+    const auto index = [&](Expr extent) { return extent.range().high <= 1 ? pool.index(0) : pool.counter(extent); };
+    return {index(minimum(groups, pool.index(target.max_groups))), groups, index(pool.index(threads)), threads, index(pool.index(lanes)), lanes, {}};
+  }
+
+  /// Threads and lanes counted together.
+  Expr member() const { return thread * lanes + lane; }
+  int members() const { return threads * lanes; }
+  ExprSet member_indices() const {
+    ExprSet indices;
+    for (const Expr index : {thread, lane})
+      if (index.is(Op::variable)) indices.insert(index);
+    return indices;
+  }
+};
+
+}  // namespace gale::passes

@@ -1,0 +1,164 @@
+#include "passes/pipeline.hpp"
+
+#include "ir/verify.hpp"
+#include "passes/accumulations.hpp"
+#include "passes/atomics.hpp"
+#include "passes/barriers.hpp"
+#include "passes/canonicalise.hpp"
+#include "passes/check_parallel.hpp"
+#include "passes/dead_code.hpp"
+#include "passes/fission.hpp"
+#include "passes/form_nests.hpp"
+#include "passes/heuristic.hpp"
+#include "passes/limits.hpp"
+#include "passes/math_modes.hpp"
+#include "passes/merge_launches.hpp"
+#include "passes/narrow.hpp"
+#include "passes/promote.hpp"
+#include "passes/split_launches.hpp"
+#include "passes/unroll.hpp"
+#include "passes/vectorise.hpp"
+#include "passes/widen.hpp"
+
+#include <algorithm>
+
+namespace gale::passes {
+namespace {
+
+Expr work_of(const Block& block, const ExprSet& inner, Pool& pool) {
+  constexpr std::int64_t unknown_steps = 64, most = std::int64_t{1} << 30;
+  Expr work = pool.index(0);
+  Block straight;
+  for (const Stmt& stmt : block) {
+    const For* loop = stmt.as<For>();
+    const Expr steps = loop != nullptr && !uses_any(loop->extent, inner) ? minimum(resize(loop->extent, i64), pool.index(most))
+                       : pool.index(loop != nullptr ? std::min(loop->extent.range().high, unknown_steps * 16) : stmt.is<While>() ? unknown_steps : 1);
+    for (const Block* nested : blocks_of(stmt)) work = minimum(work + steps * work_of(*nested, inner, pool), pool.index(most));
+    if (blocks_of(stmt).empty()) straight.push_back(stmt);
+  }
+  return work + code_size(straight);
+}
+
+class Pipeline {
+ public:
+  explicit Pipeline(Context context) : context_(std::move(context)), pool_(context_.pool) {}
+
+  Program run(Block body, const std::optional<GridSymbols>& grid) {
+    const bool prints = any_statement(body, [](const Stmt& stmt) { return stmt.is<Report>() && stmt.as<Report>()->kind == Report::Kind::print; });
+    program_.log.buffer = pool_.array(Space::global, 8 * (Log::header_words + (prints ? Log::print_words : 0)));
+    const bool has_own_groups = grid && !ignores_groups(body, *grid);
+    if (grid && !has_own_groups) body = as_parallel_loops(body, *grid, pool_);
+    if (!grid && has<Barrier, Shuffle>(body)) fail("a kernel that uses a KernelContext needs a Grid: task(id, Grid({{n}}), kernel, ...)");
+
+    canonicalise(body, pool_);
+    if (const std::optional<Violation> violation = grid ? std::nullopt : check_parallel_loops(body))
+      fail("{} (at {}, with these arguments)", violation->message, violation->where);
+    apply_math_mode(body, context_);
+    check_floats(body, context_);
+    note_effects(body, has_own_groups);
+
+    if (has_own_groups) {
+      lower_reports(body, program_.log, pool_);
+      Emitter host(pool_, program_.host);
+      launch(as_kernel(body, *grid, context_), "the grid's own groups", host);
+    } else {
+      form_nests(body, pool_, context_.facts);
+      program_.host = split_launches(body, context_, [&](Nest nest, Emitter& host) { schedule(std::move(nest), host); });
+      merge_launches(program_.host, kernels_, program_.log.buffer, pool_);
+      lower_accumulations(program_.host, pool_, Targets::all);
+    }
+
+    walk_mutable(program_.host, [&](Stmt& stmt) {
+      if (Launch* start = stmt.as<Launch>()) start->kernel = lower(static_cast<std::size_t>(start->kernel));
+    });
+    program_.scratch = context_.scratch;
+    if (!program_.log.messages.empty()) program_.scratch.push_back(program_.log.buffer);
+    return std::move(program_);
+  }
+
+ private:
+  void note_effects(const Block& body, bool has_own_groups) {
+    for (const Use& use : uses_in(body)) {
+      if (!use.buffer()->is_global()) continue;
+      program_.used.insert(use.buffer());
+      if (use.writes && program_.written.insert(use.buffer()).second && !has_own_groups && overwrites(body, use.buffer(), context_.facts))
+        program_.overwritten.insert(use.buffer());
+    }
+  }
+
+  void schedule(Nest nest, Emitter& host) {
+    if (std::ranges::any_of(nest.axes, [](const Axis& axis) { return axis.extent.range().high <= 0; })) return;
+    const std::vector<Use> uses = uses_in(nest.body);
+    const std::string_view where = uses.empty() ? "" : uses.back().stmt->where;
+    lower_reports(nest.body, program_.log, pool_);
+    resolve_accumulations(nest, context_);
+    promote_accumulators(nest.body, context_);
+    lower_accumulations(nest.body, pool_, Targets::shared);
+    tidy(nest.body, pool_);
+    const std::vector<Schedule> ranked = rank_schedules(nest, context_);
+    const Schedule& chosen = ranked[static_cast<std::size_t>(context_.options.schedule_rank) % ranked.size()];
+    std::string origin = fmt::format("{}: {}", where, describe(chosen));
+    for (Kernel& kernel : apply_schedule(std::move(nest), chosen, context_))
+      launch(std::move(kernel), std::exchange(origin, fmt::format("{}: combines the groups' totals", where)), host);
+  }
+
+  void launch(Kernel kernel, std::string origin, Emitter& host) {
+    host.add(Launch{static_cast<int>(kernels_.size())});
+    kernels_.push_back(std::move(kernel));
+    origins_.push_back(std::move(origin));
+  }
+
+  int lower(std::size_t index) {
+    Kernel& kernel = kernels_[index];
+    check_memory(kernel, context_);
+    lower_accumulations(kernel.body, pool_, Targets::all);
+    tidy(kernel.body, pool_);
+    emulate_shuffles(kernel, context_);
+    make_barriers_uniform(kernel, pool_);
+    if (context_.target.is_cpu()) {
+      serialise_threads(kernel, pool_);
+      tidy(kernel.body, pool_);
+      narrow_integers(kernel, pool_);
+      vectorise(kernel.body, pool_);
+      lower_atomics(kernel.body, context_);
+    } else {
+      lower_atomics(kernel.body, context_);
+      widen_accesses(kernel.body, pool_);
+      narrow_integers(kernel, pool_);
+    }
+    remove_dead_code(kernel.body);
+    program_.kernels.push_back(with_interface(std::move(kernel), std::move(origins_[index])));
+    return static_cast<int>(program_.kernels.size()) - 1;
+  }
+
+  LoweredKernel with_interface(Kernel kernel, std::string origin) const {
+    LoweredKernel result{std::move(kernel), fmt::format("gale_kernel_{}", program_.kernels.size()), std::move(origin)};
+    const Kernel& code = result.code;
+    const BufferSet written = written_buffers(code.body);
+    BufferSet seen;
+    for (const Use& use : uses_in(code.body))
+      if (use.buffer()->is_global() && seen.insert(use.buffer()).second) result.buffers.push_back({use.buffer(), written.contains(use.buffer())});
+    result.values = free_values(code.body);
+    const std::string fault = find_fault(code.body, result.values);
+    require(fault.empty(), fault);
+    std::erase_if(result.values, [&](Expr value) { return value == code.group || value == code.thread; });
+    ExprSet inner = defined_values(code.body);
+    inner.insert({code.group, code.thread});
+    result.work = work_of(code.body, inner, pool_);
+    return result;
+  }
+
+  Context context_;
+  Pool& pool_;
+  Program program_;
+  std::vector<Kernel> kernels_;
+  std::vector<std::string> origins_;
+};
+
+}  // namespace
+
+Program compile(Block body, const std::optional<GridSymbols>& grid, Context context) {
+  return Pipeline(std::move(context)).run(std::move(body), grid);
+}
+
+}  // namespace gale::passes

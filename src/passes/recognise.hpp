@@ -1,0 +1,29 @@
+#pragma once
+
+#include "passes/passes.hpp"
+
+#include <vector>
+
+namespace gale::passes {
+
+/// Finds the accumulations of one block. The rewrite keeps the order of operations, so it is exact: whether an
+/// accumulation may be reordered shows afterwards, in whether anything still loads its running value.
+class Recogniser {
+ public:
+  /// Emits `store` as updates of the value `old` that is there now, if it is such. `is_contended` says that parallel
+  /// iterations share the place, where a minimum or maximum skips NaN however it is written.
+  bool replace(const Store& store, Expr old, bool is_contended, Emitter& out);
+
+  /// Joins `at = i` to the `best = v` that happens under the same comparison.
+  void attach_followers(Block& block) const;
+
+ private:
+  struct Extremum {
+    std::size_t position;
+    Expr old;
+  };
+
+  std::vector<Extremum> extrema_;
+};
+
+}  // namespace gale::passes

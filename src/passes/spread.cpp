@@ -1,0 +1,162 @@
+#include "passes/spread.hpp"
+
+#include "passes/accumulations.hpp"
+#include "passes/jam.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace gale::passes {
+namespace {
+
+BufferSet reduction_variables(const Nest& nest) {
+  BufferSet variables;
+  for (const Reduction& reduction : nest.reductions) variables.insert(reduction.variables.begin(), reduction.variables.end());
+  return variables;
+}
+
+bool can_spread(const For& loop, const BufferSet& reductions, Context& context) {
+  const BufferSet own = declared_buffers(loop.body);
+  std::map<const Buffer*, std::vector<Use>, OlderBufferFirst> uses;
+  for (const Use& use : uses_in(loop.body)) uses[use.buffer()].push_back(use);
+  const Axis axis{loop.index, loop.extent};
+  return std::ranges::all_of(written_buffers(loop.body), [&](const Buffer* buffer) {
+    const std::vector<Use>& its = uses[buffer];
+    if (own.contains(buffer)) return true;
+    if (buffer->is_shared())
+      return std::ranges::all_of(its, [](const Use& use) { return use.stmt->is<Atomic>(); }) ? loop.kind == Loop::parallel || buffer->space == Space::group
+                                                                                              : is_distinct(its, {&axis, 1}, loop.body, context.facts);
+    return buffer->is_variable() && std::ranges::all_of(its, [&](const Use& use) {
+      const auto* update = use.stmt->as<Accumulate>();
+      return update != nullptr && update->op == its[0].stmt->as<Accumulate>()->op && update->followers.empty() &&
+             (reductions.contains(buffer) || context.options.math != Math::strict || !depends_on_order(*update));
+    });
+  });
+}
+
+/// Members do not wait for each other, so whatever one writes, only the same one may touch.
+bool keeps_to_own_elements(const Block& body, const std::vector<const For*>& loops, Pool& pool) {
+  std::unordered_map<const Stmt*, const For*> loop_of;
+  for (const For* loop : loops) walk(loop->body, [&](const Stmt& stmt) { loop_of[&stmt] = loop; });
+  const Expr common = pool.variable(i64, {0, full_range(i32).high});
+  const ExprSet inner = defined_values(body);
+  const BufferSet written = written_buffers(body);
+  std::unordered_map<const Buffer*, std::pair<const For*, Polynomial>> first;
+  return std::ranges::all_of(uses_in(body), [&](const Use& use) {
+    if (!use.buffer()->is_shared() || !written.contains(use.buffer())) return true;
+    const For* loop = loop_of[use.stmt];
+    if (use.stmt->is<Atomic>()) return true;
+    const Polynomial index = loop == nullptr ? Polynomial() : Polynomial::of(substitute(use.access->index, loop->index, common) * use.type.bytes());
+    const auto& [first_loop, first_index] = first.emplace(use.buffer(), std::pair(loop, index)).first->second;
+    // A loop that runs several times must fall on the same elements each time, which an outer index could shift.
+    const bool is_repeated = loop != nullptr && std::ranges::none_of(body, [&](const Stmt& stmt) { return stmt.as<For>() == loop; });
+    if (is_repeated && index.uses_any(inner)) return false;
+    return first_loop == loop || (first_loop != nullptr && loop != nullptr && first_index == index && index.stride(common).value_or(Polynomial()).constant() &&
+                                  !(index.partition({common}).first.uses_any(inner)));
+  });
+}
+
+class Spreader {
+ public:
+  Spreader(const Nest& nest, Expr member, int size, int width, Context& context)
+      : loops_(find_spreadable(nest, context)), reductions_(reduction_variables(nest)), written_(written_buffers(nest.body)),
+        member_(member), size_(size), width_(width), pool_(context.pool) {}
+
+  void visit(Block& block) {
+    Block result;
+    for (Stmt& stmt : block) {
+      Emitter out(pool_, result, stmt.where);
+      if (std::ranges::count(loops_, stmt.as<For>()) > 0) {
+        spread(*stmt.as<For>(), out);
+        continue;
+      }
+      for (Block* inner : blocks_of(stmt)) visit(*inner);
+      const std::vector<Use> uses = own_uses(stmt);
+      const Buffer* buffer = uses.empty() ? nullptr : uses[0].buffer();
+      if (buffer != nullptr && (reductions_.contains(buffer) || (buffer->is_shared() && written_.contains(buffer)))) {
+        for_each_access(stmt, [&](Access& access, Type) { access = masked(access, equal(member_, 0)); });
+        if (Expr* value = definition_of(stmt)) {
+          const Expr shared = std::exchange(*value, pool_.variable(value->type()));
+          const Expr own = *value;
+          result.push_back(std::move(stmt));
+          out.add(Shuffle{shared, own, pool_.constant(i32, 0), size_});
+          continue;
+        }
+      }
+      result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
+  }
+
+ private:
+  void spread(const For& loop, Emitter& out) {
+    const BufferSet own = declared_buffers(loop.body);
+    std::map<const Buffer*, std::pair<Op, const Buffer*>, OlderBufferFirst> partials;
+    Cloner into_partials(pool_);
+    for (const Use& use : uses_in(loop.body)) {
+      const Buffer* buffer = use.buffer();
+      if (!use.writes || !buffer->is_variable() || own.contains(buffer) || reductions_.contains(buffer) || partials.contains(buffer)) continue;
+      const Op op = use.stmt->as<Accumulate>()->op;
+      partials[buffer] = {op, out.variable(identity(op, buffer->type, pool_))};
+      into_partials.replace(buffer, partials[buffer].second);
+    }
+
+    const Expr extent = maximum(loop.extent, pool_.index(0));
+    const std::int64_t step = std::int64_t{size_} * width_;
+    out.loop(Loop::serial, extent / step, [&](Emitter& inside, Expr round) {
+      const Axis unrolled{pool_.counter(pool_.index(width_)), pool_.index(width_)};
+      const Expr index = round * step + member_ * width_ + unrolled.index;
+      append(inside.block(), jam(Cloner(into_partials).replace(loop.index, index)(loop.body), {&unrolled, 1}, pool_));
+    });
+    // The rest goes to the members that would have had it in a whole round, as other loops over these elements do.
+    out.when(less(0, extent % step), [&](Emitter& rest) {
+      rest.loop(Loop::serial, width_, [&](Emitter& inside, Expr i) {
+        const Expr index = extent / step * step + member_ * width_ + i;
+        inside.when(less(index, extent), Cloner(into_partials).replace(loop.index, index)(loop.body));
+      });
+    });
+
+    for (const auto& [variable, partial] : partials) {
+      Expr total = out.load(partial.second);
+      const Expr lane = resize(member_, i32);
+      for (int distance = size_ / 2; distance > 0; distance /= 2) total = binary(partial.first, total, out.shuffle(total, lane ^ like(lane, distance), size_));
+      out.accumulate(partial.first, variable, out.shuffle(total, like(lane, 0), size_));
+    }
+  }
+
+  std::vector<const For*> loops_;
+  BufferSet reductions_, written_;
+  Expr member_;
+  int size_, width_;
+  Pool& pool_;
+};
+
+}  // namespace
+
+std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
+  constexpr std::int64_t shortest = 8;
+  const BufferSet reductions = reduction_variables(nest);
+  std::vector<const For*> loops;
+  // The innermost that can be, since neighbouring elements usually lie along it.
+  const std::function<void(const Block&)> visit = [&](const Block& block) {
+    for (const Stmt& stmt : block) {
+      const std::size_t before = loops.size();
+      for (const Block* inner : blocks_of(stmt)) visit(*inner);
+      const For* loop = stmt.as<For>();
+      if (loops.size() == before && loop != nullptr && loop->extent.range().high >= shortest && can_spread(*loop, reductions, context)) loops.push_back(loop);
+    }
+  };
+  visit(nest.body);
+  const BufferSet atomically = [&] {
+    BufferSet buffers;
+    for (const Use& use : uses_in(nest.body))
+      if (use.stmt->is<Atomic>()) buffers.insert(use.buffer());
+    return buffers;
+  }();
+  const bool mixes_atomics = std::ranges::any_of(uses_in(nest.body), [&](const Use& use) { return atomically.contains(use.buffer()) && !use.stmt->is<Atomic>(); });
+  return !mixes_atomics && keeps_to_own_elements(nest.body, loops, context.pool) ? loops : std::vector<const For*>();
+}
+
+void spread_loops(Nest& nest, Expr member, int size, int width, Context& context) { Spreader(nest, member, size, width, context).visit(nest.body); }
+
+}  // namespace gale::passes

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <gale/execution_plan.hpp>
+
+#include <cstdint>
+
+namespace gale::passes {
+
+/// A device, as far as scheduling needs to know it.
+struct Target {
+  /// 32-bit lanes of a SIMD register. Above 1 the device is a CPU: it runs a group's threads one after another.
+  int lanes = 1;
+  int registers = 128;  ///< That one thread can keep busy; SIMD registers on a CPU.
+  int units = 1;        ///< Cores or multiprocessors.
+  int max_threads = 1024;
+  std::int64_t max_groups = 0x7fffffff;
+  std::int64_t group_bytes = 48 << 10;
+  int shuffle_width = 0;  ///< The widest Shuffle that threads can do without memory.
+  bool has_float_atomic_add = false;
+  bool float_atomics_flush = false;  ///< That instruction turns denormal floats into zero.
+  bool has_narrow_atomics = false;
+  bool has_double = true;
+  bool has_exact_float = true;  ///< Keeps denormals, and rounds `/` and sqrt correctly.
+
+  bool is_cpu() const { return lanes > 1; }
+};
+
+struct Options {
+  Math math = Math::standard;
+  int schedule_rank = 0;
+
+  auto operator<=>(const Options&) const = default;
+};
+
+}  // namespace gale::passes

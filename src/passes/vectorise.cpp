@@ -1,0 +1,240 @@
+#include "passes/vectorise.hpp"
+
+#include "ir/divergence.hpp"
+#include "passes/interleave.hpp"
+#include "passes/narrow.hpp"
+#include "passes/unroll.hpp"
+
+#include <algorithm>
+
+namespace gale::passes {
+namespace {
+
+/// The lanes that are running.
+struct Active {
+  Expr mask;
+  bool some;  ///< At least one certainly is.
+};
+
+Expr any(Expr mask) { return mask.type().is_vector() ? make(Op::any, boolean, {mask}) : mask; }
+
+class Vectoriser {
+ public:
+  Vectoriser(const For& loop, Pool& pool)
+      : loop_(loop), lanes_(static_cast<int>(loop.extent->immediate)), pool_(pool), divergence_(loop.body, {loop.index}, lanes_) {
+    vectors_[loop.index] = make(Op::ramp, loop.index.type().with_lanes(lanes_), {like(loop.index, 0)});
+  }
+
+  void run(Emitter& out) { emit(loop_.body, {pool_.truth(true), true}, out); }
+
+ private:
+  /// Scalar if it is uniform.
+  Expr lifted(Expr expr) { return substitute(expr, vectors_); }
+  Expr vector(Expr expr) { return broadcast(lifted(expr), lanes_); }
+
+  Expr constants(int count, const std::function<std::int64_t(int)>& value, Type type = i32) const {
+    std::vector<Expr> elements;
+    for (int i = 0; i < count; ++i) elements.push_back(pool_.constant(type, value(i)));
+    return make(Op::pack, type.with_lanes(count), std::move(elements));
+  }
+
+  void emit(const Block& block, Active active, Emitter& out) {
+    for (const Stmt& stmt : block) {
+      Emitter here(pool_, out.block(), stmt.where);
+      std::visit([&](const auto& node) { emit(node, stmt, active, here); }, stmt.node);
+    }
+  }
+
+  template <class Other>
+  void emit(const Other&, const Stmt&, Active, Emitter&) {
+    internal_error("a statement that cannot be vectorised");
+  }
+
+  void emit(const Declare& declare, const Stmt&, Active, Emitter& out) {
+    const Buffer* buffer = declare.buffer;
+    if (!divergence_.varies(buffer))
+      out.declare(buffer);
+    else if (buffer->is_variable())
+      variables_[buffer] = out.declare(pool_.cell(buffer->type.with_lanes(lanes_)));
+    else
+      out.declare(arrays_.try_emplace(buffer, buffer, loop_.body, lanes_, Space::local, pool_).first->second.buffer());
+  }
+
+  Access placed(const Access& access, Type type) const {
+    const auto array = arrays_.find(access.buffer);
+    return array == arrays_.end() ? access : array->second.place(access, type, loop_.index);
+  }
+
+  /// How many elements apart the lanes are, if that is one constant.
+  std::optional<std::int64_t> lane_stride(Expr index) const {
+    if (!divergence_.varies(index)) return 0;
+    const std::optional<std::int64_t> stride = constant_stride(index, loop_.index);
+    return stride && !divergence_.varies(first_lane(index)) ? stride : std::nullopt;
+  }
+
+  Expr first_lane(Expr index) const { return substitute(index, loop_.index, like(loop_.index, 0)); }
+
+  /// Near enough for one wide access and a permutation to beat a gather.
+  bool is_close(std::optional<std::int64_t> stride) const { return stride == -1 || (stride >= 1 && stride <= 4 && *stride * lanes_ <= 64); }
+
+  /// The contiguous access that covers lanes `stride` apart.
+  Access covering(const Access& access, std::int64_t stride, Expr mask) {
+    const Expr first = lifted(first_lane(access.index));
+    if (stride == 1) return {access.buffer, first, mask};
+    const Expr spaced = extract(mask, owners(stride));
+    if (stride < 0) return {access.buffer, first - (lanes_ - 1), spaced};
+    return {access.buffer, first, spaced & constants(lanes_ * static_cast<int>(stride), [&](int i) { return i % stride == 0; }, boolean)};
+  }
+
+  /// For each element of the covering access, its lane.
+  Expr owners(std::int64_t stride) const {
+    return constants(lanes_ * static_cast<int>(std::abs(stride)), [&](int i) { return stride < 0 ? lanes_ - 1 - i : i / stride; });
+  }
+
+  Access gathering(const Access& access, Type type, Expr mask) {
+    const bool is_small = access.buffer->bytes.range().high / type.bytes() <= full_range(i32).high;
+    return {access.buffer, vector(is_small ? low_half(access.index) : access.index), mask};
+  }
+
+  void emit(const Load& load, const Stmt&, Active active, Emitter& out) {
+    const Type type = load.result.type(), wide = type.with_lanes(lanes_);
+    const Access from = placed(load.from, type);
+    const Expr own_mask = lifted(from.mask);
+    const std::optional<std::int64_t> stride = lane_stride(from.index);
+    Expr value;
+    if (from.buffer->is_variable()) {
+      value = out.load(variables_.contains(from.buffer) ? variables_[from.buffer] : from.buffer);
+      value = select(own_mask, value, like(value, 0));
+    } else if (stride == 0) {
+      const Expr needed = active.some && !own_mask.type().is_vector() ? own_mask : any(active.mask & own_mask);
+      value = out.load({from.buffer, lifted(first_lane(from.index)), needed}, type);
+      if (own_mask.type().is_vector()) value = select(own_mask, value, like(value, 0));
+    } else if (stride && is_close(stride)) {
+      value = out.load(covering(from, *stride, active.mask & own_mask), type.with_lanes(lanes_ * static_cast<int>(std::abs(*stride))));
+      if (stride != 1) value = extract(value, constants(lanes_, [&](int i) { return *stride < 0 ? lanes_ - 1 - i : i * *stride; }));
+    } else {
+      value = out.load(gathering(from, type, active.mask & own_mask), wide);
+    }
+    vectors_[load.result] = value;
+  }
+
+  void emit(const Store& store, const Stmt& stmt, Active active, Emitter& out) {
+    const Access to = placed(store.to, store.value.type());
+    const Expr own_mask = lifted(to.mask), mask = active.mask & own_mask;
+    const std::optional<std::int64_t> stride = lane_stride(to.index);
+    if (variables_.contains(to.buffer)) {
+      const Buffer* variable = variables_[to.buffer];
+      const Expr changes = divergence_.reaches_all_readers(stmt) ? own_mask : mask;
+      out.store(variable, select(changes, vector(store.value), out.load(variable)));
+    } else if (to.buffer->is_variable()) {
+      // One that is declared outside the lane loop was found uniform where more was known.
+      out.store({to.buffer, to.index, any(own_mask)}, extract(lifted(store.value), pool_.constant(i32, 0)));
+    } else if (stride == 0 && !lifted(store.value).type().is_vector()) {
+      out.store({to.buffer, lifted(first_lane(to.index)), active.some && !own_mask.type().is_vector() ? own_mask : any(mask)}, lifted(store.value));
+    } else if (stride && is_close(stride)) {
+      out.store(covering(to, *stride, mask), stride == 1 ? vector(store.value) : extract(vector(store.value), owners(*stride)));
+    } else {
+      out.store(gathering(to, store.value.type(), mask), vector(store.value));
+    }
+  }
+
+  void emit(const Atomic& atomic, const Stmt&, Active active, Emitter& out) {
+    const Type type = atomic.result.type();
+    const Access at = placed(atomic.at, type);
+    const Buffer* results = out.declare(pool_.array(Space::local, std::int64_t{type.bytes()} * lanes_));
+    // Through memory, since a lane that is chosen at run time is slow to extract.
+    const auto spilled = [&](Expr value) -> std::function<Expr(Emitter&, Expr)> {
+      if (!value || !value.type().is_vector()) return [value](Emitter&, Expr) { return value; };
+      const Type held = value.type().is_bool() ? i8 : value.type().element();
+      const Buffer* array = out.declare(pool_.array(Space::local, std::int64_t{held.bytes()} * lanes_));
+      out.store(element(array, pool_.index(0)), resize_unsigned(value, held));
+      return [=](Emitter& here, Expr lane) { return resize(here.load(element(array, lane), held), value.type().element()); };
+    };
+    const auto runs = spilled(active.mask & lifted(at.mask));
+    const auto index = spilled(divergence_.varies(at.index) ? gathering(at, type, {}).index : lifted(at.index));
+    const auto value = spilled(lifted(atomic.value));
+    const auto expected = spilled(atomic.expected ? lifted(atomic.expected) : Expr());
+    out.loop(Loop::unrolled, lanes_, [&](Emitter& outer, Expr lane) {
+      outer.when(runs(outer, lane), [&](Emitter& here) {
+        const Access place = element(at.buffer, index(here, lane));
+        const Expr operand = value(here, lane);
+        here.store(element(results, lane), here.atomic(atomic.kind, atomic.op, place, operand, expected(here, lane)));
+      });
+    });
+    vectors_[atomic.result] = out.load(element(results, pool_.index(0)), type.with_lanes(lanes_));
+  }
+
+  void emit(const Shuffle& shuffle, const Stmt&, Active, Emitter&) {
+    require(shuffle.width == lanes_, "a shuffle of another width than the lanes");
+    Expr source = lifted(shuffle.lane);
+    const auto lane_at = [&](int i) { return substitute(shuffle.lane, loop_.index, like(loop_.index, i)).constant(); };
+    if (source.type().is_vector() && lane_at(0)) source = constants(lanes_, [&](int i) { return lane_at(i).value_or(0); });
+    vectors_[shuffle.result] = extract(lifted(shuffle.value), source);
+  }
+
+  /// Skips the block when no lane runs it, unless the test would cost more than the block.
+  void emit_masked(const Block& block, Expr mask, Emitter& out) {
+    constexpr std::int64_t cheap = 12;
+    const bool touches_memory = std::ranges::any_of(uses_in(block), [](const Use& use) { return !use.buffer()->is_variable(); });
+    if (!has<For, While, Atomic>(block) && (block.size() <= 4 && !touches_memory ? !is_costly(block) : code_size(block) <= cheap))
+      emit(block, {mask, false}, out);
+    else
+      out.when(any(mask), [&](Emitter& inside) { emit(block, {mask, true}, inside); });
+  }
+
+  static bool is_costly(const Block& block) {
+    return any_statement(block, [](const Stmt& stmt) {
+      return stmt.is<Store>() && contains(stmt.as<Store>()->value, [](Expr node) { return node.is(Op::math) || node.is(Op::div); });
+    });
+  }
+
+  void emit(const If& branch, const Stmt&, Active active, Emitter& out) {
+    const Expr condition = lifted(branch.condition);
+    if (!condition.type().is_vector())
+      return out.when(condition, [&](Emitter& inside) { emit(branch.then, active, inside); }, [&](Emitter& inside) { emit(branch.otherwise, active, inside); });
+    emit_masked(branch.then, active.mask & condition, out);
+    emit_masked(branch.otherwise, active.mask & ~condition, out);
+  }
+
+  void emit(const For& loop, const Stmt&, Active active, Emitter& out) {
+    const Expr extent = lifted(loop.extent);
+    const bool differs = extent.type().is_vector();
+    const Expr longest = differs ? make(Op::greatest, loop.extent.type(), {select(active.mask, extent, like(extent, 0))}) : extent;
+    out.loop(loop.kind == Loop::unrolled ? Loop::unrolled : Loop::serial, longest, [&](Emitter& inside, Expr index) {
+      vectors_[loop.index] = index;
+      emit(loop.body, differs ? Active{active.mask & less(index, extent), true} : active, inside);
+    });
+  }
+
+  void emit(const While& loop, const Stmt& stmt, Active active, Emitter& out) {
+    const Buffer* running = divergence_.diverges(stmt) ? out.variable(broadcast(active.mask, lanes_)) : nullptr;
+    out.repeat([&](Emitter& inside) {
+      const Active now{running != nullptr ? inside.load(running) : active.mask, active.some};
+      emit(loop.body, now, inside);
+      if (running == nullptr) return lifted(loop.again);
+      const Expr next = now.mask & lifted(loop.again);
+      inside.store(running, next);
+      return any(next);
+    });
+  }
+
+  const For& loop_;
+  int lanes_;
+  Pool& pool_;
+  Divergence divergence_;
+  ExprMap vectors_;
+  std::unordered_map<const Buffer*, const Buffer*> variables_;
+  std::unordered_map<const Buffer*, Interleaved> arrays_;
+};
+
+}  // namespace
+
+void vectorise(Block& block, Pool& pool) {
+  rewrite(block, pool, [&](Stmt& stmt, Emitter& out) {
+    if (!is_loop(stmt, Loop::lane)) return false;
+    Vectoriser(*stmt.as<For>(), pool).run(out);
+    return true;
+  });
+}
+
+}  // namespace gale::passes

@@ -1,0 +1,127 @@
+#include "runtime/interpreter.hpp"
+
+#include "ir/format.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+namespace gale::runtime {
+namespace {
+
+using passes::Log;
+
+void report(ir::Report::Kind kind, std::string_view text, std::string_view where, std::span<const ir::Bits> values) {
+  if (kind == ir::Report::Kind::failure) fail("{} (at {})", text, where);
+  const std::string line = ir::apply_format(text, values);
+  std::fwrite(line.data(), 1, line.size(), stdout);
+}
+
+}  // namespace
+
+Interpreter::Interpreter(const Variant& variant) : variant_(variant), device_(*variant.device) {
+  const auto padded = [](const ir::Buffer* buffer) { return round_up(buffer->constant_bytes(), 64); };
+  std::int64_t bytes = 0;
+  for (const ir::Buffer* buffer : variant.program.scratch) bytes += padded(buffer);
+  if (bytes > 0) scratch_ = device_.allocate(bytes);
+  Address next = scratch_.start;
+  for (const ir::Buffer* buffer : variant.program.scratch) bind(buffer, std::exchange(next, next + padded(buffer)));
+  if (!variant.program.log.messages.empty()) clear_log();
+}
+
+void Interpreter::bind(const ir::Buffer* buffer, Address address) {
+  if (buffer->id >= addresses_.size()) addresses_.resize(buffer->id + 1);
+  addresses_[buffer->id] = address;
+}
+
+ir::Bits& Interpreter::variable(const ir::Buffer* buffer) {
+  if (buffer->id >= variables_.size()) variables_.resize(buffer->id + 1);
+  return variables_[buffer->id];
+}
+
+ir::Bits Interpreter::load(const ir::Load& load) {
+  const auto& [buffer, index, mask] = load.from;
+  if (evaluator_(mask) == 0) return 0;
+  if (buffer->is_variable()) return variable(buffer);
+  const ir::Type type = load.result.type();
+  const std::int64_t offset = evaluator_(index) * type.bytes();
+  if (offset < 0 || offset + type.bytes() > evaluator_(buffer->bytes)) fail("an index is outside its array");
+  std::uint64_t bits = 0;
+  device_.download(&bits, addresses_[buffer->id] + offset, type.bytes());
+  return wrap(bits, type);
+}
+
+void Interpreter::run(const ir::Block& block, Profile& profile) {
+  for (const ir::Stmt& stmt : block) {
+    std::visit(Overloaded{
+                   [&](const ir::Launch& start) { launch(static_cast<std::size_t>(start.kernel), profile); },
+                   [&](const ir::Declare& declare) { variable(declare.buffer) = 0; },
+                   [&](const ir::Load& read) { evaluator_.set(read.result, load(read)); },
+                   [&](const ir::Store& store) {
+                     if (evaluator_(store.to.mask) != 0) variable(store.to.buffer) = evaluator_(store.value);
+                   },
+                   [&](const ir::If& branch) { run(evaluator_(branch.condition) != 0 ? branch.then : branch.otherwise, profile); },
+                   [&](const ir::For& loop) {
+                     for (std::int64_t i = 0, extent = evaluator_(loop.extent); i < extent; ++i) {
+                       evaluator_.set(loop.index, i);
+                       run(loop.body, profile);
+                     }
+                   },
+                   [&](const ir::While& loop) {
+                     do run(loop.body, profile);
+                     while (evaluator_(loop.again) != 0);
+                   },
+                   [&](const ir::Report& message) {
+                     std::vector<ir::Bits> values;
+                     for (const ir::Expr value : message.values) values.push_back(evaluator_(value));
+                     report(message.kind, message.text, stmt.where, values);
+                   },
+                   [](const auto&) { internal_error("a statement that the host cannot run"); }},
+               stmt.node);
+  }
+}
+
+void Interpreter::launch(std::size_t index, Profile& profile) {
+  const passes::LoweredKernel& kernel = variant_.program.kernels[index];
+  const std::int64_t groups = evaluator_(kernel.code.groups), most = device_.description().target.max_groups;
+  if (groups <= 0) return;
+  if (groups > most) fail("a parallel loop needs {} groups, and this device can launch {}: put a plain loop around it", groups, most);
+  launch_buffers_.clear();
+  launch_values_.clear();
+  bool may_report = false;
+  for (const auto& argument : kernel.buffers) {
+    launch_buffers_.push_back(addresses_[argument.buffer->id]);
+    may_report = may_report || argument.buffer == variant_.program.log.buffer;
+  }
+  for (const ir::Expr value : kernel.values) launch_values_.push_back(evaluator_(value));
+  variant_.executable->launch({index, groups, groups > 1 ? evaluator_(kernel.work) : 0, launch_buffers_, launch_values_});
+  ++profile.kernel_launches;
+  if (may_report) drain_log();
+}
+
+void Interpreter::clear_log() {
+  static constexpr std::array<ir::Bits, Log::header_words> zeros{};
+  device_.upload(addresses_[variant_.program.log.buffer->id], zeros.data(), sizeof zeros);
+}
+
+void Interpreter::drain_log() {
+  const Log& log = variant_.program.log;
+  const Address start = addresses_[log.buffer->id];
+  std::array<ir::Bits, Log::header_words> header{};
+  device_.download(header.data(), start, sizeof header);
+  const auto [failure, printed] = header;
+  if (failure == 0 && printed == 0) return;
+  clear_log();
+  if (printed > Log::print_words)
+    fail("one loop printed {} values and lines, and the limit is {}: print from fewer iterations", printed, Log::print_words);
+  std::vector<ir::Bits> words(static_cast<std::size_t>(printed));
+  if (printed > 0) device_.download(words.data(), start + sizeof header, printed * 8);
+  if (failure != 0) words.push_back(failure);
+  for (std::span<const ir::Bits> rest = words; !rest.empty();) {
+    const Log::Message& message = log.messages.at(static_cast<std::size_t>(rest[0] - 1));
+    report(message.kind, message.text, message.where, rest.subspan(1, message.values));
+    rest = rest.subspan(1 + message.values);
+  }
+}
+
+}  // namespace gale::runtime

@@ -1,0 +1,111 @@
+#include "runtime/storage.hpp"
+
+#include "ir/support.hpp"
+
+namespace gale::runtime {
+
+Storage::Storage(std::byte* host, std::int64_t bytes, std::size_t element_size, Resource owner) : host_(host), bytes_(bytes), owner_(std::move(owner)) {
+  element_bytes = static_cast<std::int64_t>(element_size);
+  current_on_host_.add(whole());
+}
+
+Storage::Copy& Storage::copy_on(Device& device) {
+  if (const auto found = std::ranges::find(copies_, &device, &Copy::device); found != copies_.end()) return *found;
+  const auto misalignment = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(host_) % ir::buffer_alignment);
+  Allocation memory = device.allocate(round_up(misalignment + bytes_, ir::buffer_alignment));
+  memory.start = memory.start + misalignment;
+  return copies_.emplace_back(Copy{&device, std::move(memory)});
+}
+
+Address Storage::address_on(Device& device) {
+  return device.uses_host_memory() ? Address{reinterpret_cast<std::uintptr_t>(host_), 0} : copy_on(device).memory.start;
+}
+
+void Storage::count_transfer(Copy& copy, std::int64_t bytes) {
+  // Pinning costs more than one slow copy, so it waits until the array has shown that it goes back and forth.
+  constexpr std::int64_t smallest_pinned = 64 << 10;
+  if (!is_wrapped() && bytes >= smallest_pinned && bytes >= bytes_ / 8 && ++copy.transfers == 2) copy.pin = copy.device->pin(host_, bytes_);
+}
+
+void Storage::make_current_on_host(ByteRange range, Profile& profile) {
+  for (Copy& copy : copies_) {
+    for (ByteRange gap = current_on_host_.first_missing(range); !gap.empty(); gap = current_on_host_.first_missing({gap.end, range.end})) {
+      for (ByteRange part = copy.current.first_within(gap); !part.empty(); part = copy.current.first_within({part.end, gap.end})) {
+        count_transfer(copy, part.size());
+        copy.device->download(host_ + part.begin, copy.memory.start + part.begin, part.size());
+        current_on_host_.add(part);
+        profile.bytes_to_host += part.size();
+      }
+    }
+  }
+}
+
+void Storage::make_current(Device& device, ByteRange range, Profile& profile) {
+  if (device.uses_host_memory()) return make_current_on_host(range, profile);
+  Copy& copy = copy_on(device);
+  for (ByteRange gap = copy.current.first_missing(range); !gap.empty(); gap = copy.current.first_missing(range)) {
+    make_current_on_host(gap, profile);
+    count_transfer(copy, gap.size());
+    device.upload(copy.memory.start + gap.begin, host_ + gap.begin, gap.size());
+    copy.current.add(gap);
+    profile.bytes_to_device += gap.size();
+  }
+}
+
+void Storage::note_host_write(ByteRange range) {
+  for (Copy& copy : copies_) copy.current.remove(range);
+  current_on_host_.add(range);
+  ruined_.remove(range);
+}
+
+void Storage::note_write(Device& device, ByteRange range) {
+  note_host_write(range);
+  if (device.uses_host_memory()) return;
+  current_on_host_.remove(range);
+  copy_on(device).current.add(range);
+}
+
+void Storage::distrust_copies(ByteRange range) {
+  for (ByteRange part = current_on_host_.first_within(range); !part.empty(); part = current_on_host_.first_within({part.end, range.end}))
+    for (Copy& copy : copies_) copy.current.remove(part);
+}
+
+void Storage::require_intact(ByteRange range) const {
+  if (ruined_.meets(range)) fail("an array was left half-written by a task that failed: overwrite it, as fill() does, before reading it");
+}
+
+void Storage::open(detail::Touch touch) {
+  if (touch != detail::write_value) require_intact(whole());
+  Profile uncounted;
+  make_current_on_host(whole(), uncounted);
+  if (touch == detail::write_value || touch == detail::write_reference) distrust_copies(whole());
+  ever_opened_ |= touch;
+  open_to.fetch_or(touch, std::memory_order_release);
+}
+
+void Storage::count_view(int change, bool writable) {
+  if (change > 0) require_intact(whole());
+  // The view's last writes came after the last execution looked.
+  if (writable) distrust_copies(whole());
+  views_ += change;
+  writable_views_ += writable ? change : 0;
+}
+
+bool Storage::may_be_read(bool trusts_references) const {
+  return views_ > 0 || (trusts_references && (ever_opened_ & (detail::read_reference | detail::write_reference)) != 0);
+}
+
+bool Storage::may_be_written(bool trusts_references) const {
+  return writable_views_ > 0 || (trusts_references && (ever_opened_ & detail::write_reference) != 0);
+}
+
+Region Region::of(const detail::Handle& handle, std::int64_t bytes) {
+  struct Keeper : detail::ArrayBase {
+    explicit Keeper(const detail::Handle& kept) : ArrayBase(kept.data, kept.size, kept.gate) {}
+  };
+  if (bytes == 0) return {};
+  const std::int64_t begin = static_cast<std::byte*>(handle.data) - static_cast<Storage*>(handle.gate)->host();
+  return {Keeper(handle), {begin, begin + bytes}};
+}
+
+}  // namespace gale::runtime

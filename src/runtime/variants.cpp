@@ -1,0 +1,150 @@
+#include "runtime/variants.hpp"
+
+#include "ir/text.hpp"
+#include "ir/work_item.hpp"
+
+#include <algorithm>
+
+namespace gale::runtime {
+namespace {
+
+using ir::Expr;
+using ir::Range;
+using Field = ir::WorkItemField;
+
+/// After this many variants of a kernel on a device, the numbers that have differed stay symbols.
+constexpr std::size_t most_specialised = 4;
+
+/// Bounds that let index arithmetic stay in 32 bits, and sizes stay positive, without fixing the value.
+Range range_around(ir::Bits value, ir::Type type) {
+  for (const std::int64_t high : {std::int64_t{1} << 30, (std::int64_t{1} << 33) - 4, std::int64_t{1} << 48})
+    if (value >= 0 && value <= high) return {0, std::min(high, full_range(type).high)};
+  return full_range(type);
+}
+
+Expr input_at(ir::Function& function, Field field, int dimension) {
+  const ir::Path path = work_item_path(field, dimension);
+  const auto found = std::ranges::find_if(function.values, [&](const ir::ValueInput& input) { return input.path == path && input.symbol.type() == ir::i64; });
+  return found != function.values.end() ? found->symbol : function.values.emplace_back(ir::ValueInput{function.pool->variable(ir::i64), path}).symbol;
+}
+
+/// Adds the inputs that the kernel does not read itself.
+passes::GridSymbols grid_of(ir::Function& function) {
+  passes::GridSymbols grid;
+  for (int d = 0; d < 3; ++d)
+    grid.dimensions[static_cast<std::size_t>(d)] = {input_at(function, Field::global_size, d), input_at(function, Field::local_size, d), input_at(function, Field::group_id, d),
+                                                    input_at(function, Field::local_id, d), input_at(function, Field::global_id, d)};
+  return grid;
+}
+
+}  // namespace
+
+bool Variant::fits(const Situation& situation, ir::Evaluator& evaluator) const {
+  if (situation.device != device || situation.options != options || situation.leaders != leaders) return false;
+  for (std::size_t i = 0; i < symbols.size(); ++i) {
+    const ir::Bits value = situation.numbers[i];
+    if (!Range{value, value}.within(ranges[i])) return false;
+    if (symbols[i].is(ir::Op::variable)) evaluator.set(symbols[i], value);
+  }
+  return std::ranges::all_of(guards, [&](Expr guard) { return evaluator(guard) != 0; });
+}
+
+VariantCache::VariantCache(std::string text, bool has_grid) : text_(std::move(text)), has_grid_(has_grid), signature_(ir::parse(text_)) {
+  const ir::BufferSet written = written_buffers(signature_.body);
+  for (const ir::MemoryInput& input : signature_.memories) writes_.push_back(written.contains(input.buffer));
+  const std::vector<Expr> used = free_values(signature_.body);
+  std::unordered_map<Expr, Role> grid_roles;
+  if (has_grid) {
+    const passes::GridSymbols grid = grid_of(signature_);
+    const bool has_own_groups = !ignores_groups(signature_.body, grid);
+    for (const auto& [global_size, local_size, group_id, local_id, global_id] : grid.dimensions) {
+      grid_roles[local_size] = has_own_groups ? Role::fixed : std::ranges::count(used, local_size) > 0 ? Role::integer : Role::free;
+      grid_roles[group_id] = grid_roles[local_id] = grid_roles[global_id] = Role::free;
+    }
+  }
+  for (const auto& [symbol, path] : signature_.values)
+    roles_.push_back(grid_roles.contains(symbol) ? grid_roles[symbol] : symbol.type().is_float() ? Role::free : Role::integer);
+  signature_.body.clear();
+}
+
+std::vector<Range> VariantCache::ranges_for(const Situation& situation, const Variant* earlier) const {
+  std::vector<Range> ranges;
+  for (std::size_t i = 0; i < situation.numbers.size(); ++i) {
+    const ir::Bits value = situation.numbers[i];
+    const bool is_value = i < roles_.size();
+    const ir::Type type = is_value ? signature_.values[i].symbol.type() : ir::i64;
+    const Role role = is_value ? roles_[i] : Role::integer;
+    const bool has_differed = earlier != nullptr && earlier->ranges[i] != Range{value, value};
+    if (role == Role::free || (role == Role::integer && is_value && situation.follows_reference[i]))
+      ranges.push_back(full_range(type));
+    else if (role == Role::integer && has_differed)
+      ranges.push_back({std::min(range_around(value, type).low, earlier->ranges[i].low), std::max(range_around(value, type).high, earlier->ranges[i].high)});
+    else
+      ranges.push_back({value, value});
+  }
+  return ranges;
+}
+
+const Variant& VariantCache::find(const Situation& situation, Profile& profile) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<const Variant*> alike;
+  for (const Variant& variant : variants_)
+    if (variant.device == situation.device && variant.options == situation.options && variant.leaders == situation.leaders) alike.push_back(&variant);
+  const bool may_specialise = alike.size() < most_specialised;
+  std::vector<Range> ranges = ranges_for(situation, nullptr);
+  for (const Variant* variant : alike) {
+    ir::Evaluator evaluator;
+    const auto is_wide_enough = [](Range wanted, Range has) { return wanted.within(has); };
+    if ((may_specialise ? variant->ranges == ranges : std::ranges::equal(ranges, variant->ranges, is_wide_enough)) && variant->fits(situation, evaluator)) return *variant;
+  }
+  if (!may_specialise) {
+    for (const Variant* earlier : alike) {
+      const std::vector<Range> wider = ranges_for(situation, earlier);
+      for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = {std::min(ranges[i].low, wider[i].low), std::max(ranges[i].high, wider[i].high)};
+    }
+  }
+  variants_.push_back(compile(situation, std::move(ranges)));
+  ++profile.compilations;
+  return variants_.back();
+}
+
+Variant VariantCache::compile(const Situation& situation, std::vector<Range> ranges) const {
+  ir::Function function = ir::parse(text_);
+  ir::Pool& pool = *function.pool;
+  std::optional<passes::GridSymbols> grid = has_grid_ ? std::optional(grid_of(function)) : std::nullopt;
+  Variant variant{situation.device, situation.options, situation.leaders, std::move(ranges), function.pool, {}, {}, {}, {}, {}};
+
+  ir::Facts facts;
+  ir::Cloner specialise(pool);
+  for (std::size_t i = 0; i < situation.numbers.size(); ++i) {
+    const bool is_value = i < function.values.size();
+    const ir::Type type = is_value ? function.values[i].symbol.type() : ir::i64;
+    const Range range = variant.ranges[i];
+    const Expr symbol = variant.symbols.emplace_back(range.low == range.high ? pool.constant(type, range.low) : pool.variable(type, range));
+    if (symbol.is(ir::Op::variable) && (!is_value || roles_[i] != Role::free)) facts.add_symbol(symbol, situation.numbers[i]);
+    if (is_value) specialise.replace(function.values[i].symbol, symbol);
+  }
+
+  std::unordered_map<const ir::Buffer*, std::size_t> inputs;
+  const auto number = [&](std::size_t memory, std::size_t which) { return variant.symbols[function.values.size() + 2 * memory + which]; };
+  for (std::size_t m = 0; m < function.memories.size(); ++m) {
+    variant.buffers.push_back(situation.leaders[m] == m ? pool.array(ir::Space::global, number(m, 1)) : variant.buffers[situation.leaders[m]]);
+    inputs[function.memories[m].buffer] = m;
+  }
+  walk_mutable(function.body, [&](ir::Stmt& stmt) {
+    for_each_access(stmt, [&](ir::Access& access, ir::Type type) {
+      if (const auto input = inputs.find(access.buffer); input != inputs.end())
+        access = {variant.buffers[input->second], access.index + number(input->second, 0) / type.bytes(), access.mask};
+    });
+  });
+  if (grid)
+    for (auto& [global_size, local_size, group_id, local_id, global_id] : grid->dimensions)
+      for (Expr* symbol : {&global_size, &local_size, &group_id, &local_id, &global_id}) *symbol = specialise(*symbol);
+
+  variant.program = passes::compile(specialise(function.body), grid, {pool, facts, situation.device->description().target, situation.options});
+  variant.guards = facts.guards();
+  if (!variant.program.kernels.empty()) variant.executable = situation.device->compile(variant.program.kernels, situation.options.math);
+  return variant;
+}
+
+}  // namespace gale::runtime

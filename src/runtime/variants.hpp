@@ -1,0 +1,71 @@
+#pragma once
+
+#include "ir/function.hpp"
+#include "passes/pipeline.hpp"
+#include "runtime/device.hpp"
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+// All specialisation policy: what becomes a constant, when a kernel goes general, and which compiled code fits a task.
+
+namespace gale::runtime {
+
+/// All that a task's code may be specialised on.
+struct Situation {
+  Device* device = nullptr;
+  passes::Options options;
+  /// For each memory input, the first of those that it overlaps. Those share a buffer.
+  std::vector<std::size_t> leaders;
+  /// The value inputs; then for each memory input its offset in its buffer, and the bytes of the buffer that it leads.
+  std::vector<ir::Bits> numbers;
+  std::vector<bool> follows_reference;  ///< For each value input.
+};
+
+/// A kernel compiled for the situations whose numbers lie in given ranges and pass its guards.
+struct Variant {
+  Device* device;
+  passes::Options options;
+  std::vector<std::size_t> leaders;
+  std::vector<ir::Range> ranges;
+  std::shared_ptr<ir::Pool> pool;
+  std::vector<ir::Expr> symbols;           ///< For each number; a constant where it is specialised.
+  std::vector<const ir::Buffer*> buffers;  ///< For each memory input.
+  std::vector<ir::Expr> guards;
+  passes::Program program;
+  std::unique_ptr<Executable> executable;
+
+  /// Leaves the symbols set in `evaluator`, which must not have been used for another variant.
+  bool fits(const Situation& situation, ir::Evaluator& evaluator) const;
+};
+
+/// One kernel with its compiled variants, shared by all plans and threads.
+class VariantCache {
+ public:
+  VariantCache(std::string text, bool has_grid);
+
+  /// For its inputs; it is never compiled itself.
+  const ir::Function& signature() const { return signature_; }
+  bool writes(std::size_t memory) const { return writes_[memory]; }
+
+  /// Compiles only if none fits. The result lives as long as the cache.
+  const Variant& find(const Situation& situation, Profile& profile);
+
+ private:
+  std::vector<ir::Range> ranges_for(const Situation& situation, const Variant* earlier) const;
+  Variant compile(const Situation& situation, std::vector<ir::Range> ranges) const;
+
+  std::string text_;
+  bool has_grid_;
+  ir::Function signature_;
+  std::vector<bool> writes_;
+  enum class Role : std::uint8_t { integer, fixed, free };
+  std::vector<Role> roles_;  ///< For each value input.
+  std::mutex mutex_;
+  std::list<Variant> variants_;
+};
+
+}  // namespace gale::runtime
