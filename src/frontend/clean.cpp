@@ -7,6 +7,7 @@
 #include "frontend/library_calls.hpp"
 #include "frontend/markers.hpp"
 
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -119,8 +120,43 @@ void forget_values_at_birth(llvm::Function& function) {
     auto* start = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (start == nullptr || start->getIntrinsicID() != llvm::Intrinsic::lifetime_start) continue;
     auto* slot = llvm::dyn_cast<llvm::AllocaInst>(start->getArgOperand(1));
-    if (slot == nullptr || function.getDataLayout().getTypeAllocSize(slot->getAllocatedType()) > largest_in_registers) continue;
-    llvm::IRBuilder<>(start->getNextNode()).CreateStore(llvm::UndefValue::get(slot->getAllocatedType()), slot);
+    const std::uint64_t bytes = slot != nullptr ? function.getDataLayout().getTypeAllocSize(slot->getAllocatedType()).getFixedValue() : 0;
+    if (bytes == 0 || bytes > largest_in_registers) continue;
+    llvm::IRBuilder<> after(start->getNextNode());
+    if (slot->getAllocatedType()->isAggregateType())  // A store would miss the padding.
+      after.CreateMemSet(slot, llvm::UndefValue::get(after.getInt8Ty()), bytes, slot->getAlign());
+    else
+      after.CreateStore(llvm::UndefValue::get(slot->getAllocatedType()), slot);
+  }
+}
+
+/// std::min and std::max choose between references, and then load again what they compared.
+void choose_values_not_places(llvm::Function& function) {
+  const llvm::DominatorTree dominators(function);
+  const auto was_accessed_before = [&](const llvm::Value* place, const llvm::LoadInst& load) {
+    return llvm::any_of(place->users(), [&](const llvm::User* user) {
+      auto* access = const_cast<llvm::Instruction*>(llvm::dyn_cast<llvm::Instruction>(user));
+      return llvm::getLoadStorePointerOperand(user) == place && llvm::getLoadStoreType(access) == load.getType() &&
+             access->getFunction() == &function && dominators.dominates(access, &load);
+    });
+  };
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    if (load == nullptr || !load->isSimple() || !llvm::isa<llvm::SelectInst>(load->getPointerOperand())) continue;
+    const std::function<bool(llvm::Value*)> is_safe = [&](llvm::Value* place) {
+      auto* choice = llvm::dyn_cast<llvm::SelectInst>(place);
+      return choice != nullptr ? is_safe(choice->getTrueValue()) && is_safe(choice->getFalseValue()) : was_accessed_before(place, *load);
+    };
+    llvm::IRBuilder<> here(load);
+    const std::function<llvm::Value*(llvm::Value*)> value_at = [&](llvm::Value* place) -> llvm::Value* {
+      auto* choice = llvm::dyn_cast<llvm::SelectInst>(place);
+      if (choice == nullptr) return here.CreateAlignedLoad(load->getType(), place, load->getAlign());
+      llvm::Value* if_true = value_at(choice->getTrueValue());
+      return here.CreateSelect(choice->getCondition(), if_true, value_at(choice->getFalseValue()));
+    };
+    if (!is_safe(load->getPointerOperand())) continue;
+    load->replaceAllUsesWith(value_at(load->getPointerOperand()));
+    load->eraseFromParent();
   }
 }
 
@@ -148,6 +184,7 @@ struct Workshop::State {
       if (inline_calls(function) || round == 0) forget_values_at_birth(function);
       before = function.getInstructionCount();
       run(function, simplify_passes);
+      choose_values_not_places(function);
     }
   }
 };

@@ -6,6 +6,7 @@
 #include "frontend/values.hpp"
 #include "ir/access.hpp"
 #include "ir/clone.hpp"
+#include "ir/text.hpp"  // TEMP
 #include "passes/canonicalise.hpp"
 #include "passes/check_parallel.hpp"
 
@@ -245,7 +246,7 @@ class Lifter {
 
   Expr step_of(const Induction& induction) {
     if (const auto* address = llvm::dyn_cast<llvm::GEPOperator>(induction.next)) return values_.offset_of(*address);
-    const Expr amount = values_.wide(induction.next->getOperand(1), true);
+    const Expr amount = values_.wide(induction.amount, true);
     return llvm::isa<llvm::SubOperator>(induction.next) ? negate(amount) : amount;
   }
 
@@ -320,6 +321,7 @@ ir::Function lift(llvm::Function& source, std::string name, int closure_argument
   // The check takes all arrays to be distinct, so it works on a copy; it runs again when the arguments are known.
   ir::Block trial = ir::Cloner(*function.pool)(function.body);
   passes::canonicalise(trial, *function.pool);
+  if (getenv("DBG")) fputs((ir::print(function.body) + "-----\n" + ir::print(trial)).c_str(), stderr);  // TEMP
   if (const std::optional<passes::Violation> violation = passes::check_parallel_loops(trial))
     throw Unsupported{{lifter.line_of(violation->where)}, violation->message};
   return function;

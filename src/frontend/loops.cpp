@@ -45,13 +45,18 @@ void hoist_from_header(llvm::Loop& loop) {
 }
 
 std::optional<Induction> as_induction(const llvm::PHINode& phi, llvm::Loop& loop) {
-  const auto* next = llvm::dyn_cast<llvm::Instruction>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
-  if (next == nullptr || next->getOperand(0) != &phi) return std::nullopt;
+  // The step may be shared with an inner loop that computes the same, and then comes out of it through a phi.
+  const llvm::Value* stepped = phi.getIncomingValueForBlock(loop.getLoopLatch());
+  while (stepped != &phi && llvm::isa<llvm::PHINode>(stepped) && llvm::cast<llvm::PHINode>(stepped)->getNumIncomingValues() == 1)
+    stepped = llvm::cast<llvm::PHINode>(stepped)->getIncomingValue(0);
+  const auto* next = llvm::dyn_cast<llvm::Instruction>(stepped);
+  if (next == nullptr) return std::nullopt;
   const bool is_integer = llvm::isa<llvm::AddOperator, llvm::SubOperator>(next) && (phi.getType()->isIntegerTy(32) || phi.getType()->isIntegerTy(64));
   if (!is_integer && !llvm::isa<llvm::GetElementPtrInst>(next)) return std::nullopt;
+  const unsigned own = next->isCommutative() && next->getOperand(1) == &phi ? 1 : 0;
   bool moved = false;
-  const auto is_invariant = [&](llvm::Value* step) { return loop.makeLoopInvariant(step, moved); };
-  return llvm::all_of(llvm::drop_begin(next->operands()), is_invariant) ? std::optional(Induction{&phi, next}) : std::nullopt;
+  const auto fits = [&](const llvm::Use& operand) { return operand.getOperandNo() == own ? operand.get() == &phi : loop.makeLoopInvariant(operand.get(), moved); };
+  return llvm::all_of(next->operands(), fits) ? std::optional(Induction{&phi, next, is_integer ? next->getOperand(1 - own) : nullptr}) : std::nullopt;
 }
 
 /// Whether the counter is certain to reach the bound without wrapping, or the program is undefined.
@@ -59,7 +64,7 @@ bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
   const llvm::Instruction* next = loop.counter.next;
   const bool is_pointer = next->getType()->isPointerTy();
   if (is_pointer) return llvm::cast<llvm::GetElementPtrInst>(next)->hasAllConstantIndices() && loop.predicate == llvm::CmpInst::ICMP_NE;
-  const auto* amount = llvm::dyn_cast<llvm::ConstantInt>(next->getOperand(1));
+  const auto* amount = llvm::dyn_cast<llvm::ConstantInt>(loop.counter.amount);
   const bool subtracts = llvm::isa<llvm::SubOperator>(next);
   const std::int64_t step = amount == nullptr ? 0 : subtracts ? -amount->getSExtValue() : amount->getSExtValue();
   const bool is_plain = loop.tested == loop.counter.phi;

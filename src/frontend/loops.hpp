@@ -15,6 +15,7 @@ namespace gale::frontend {
 struct Induction {
   const llvm::PHINode* phi;
   const llvm::Instruction* next;  ///< An add, a sub or an address computation.
+  const llvm::Value* amount;      ///< Of an add or a sub.
 };
 
 /// A loop that is left only at its header, after a number of iterations that is known when it starts.

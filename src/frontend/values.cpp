@@ -167,8 +167,7 @@ Expr Values::arithmetic(const llvm::BinaryOperator& instruction) {
   if (!op) return math(ir::MathFunction::fmod, {scalar(left), scalar(right)});
   if (op == Op::sub && llvm::isa<llvm::PtrToIntInst>(left) && llvm::isa<llvm::PtrToIntInst>(right))
     require_same_root(llvm::cast<llvm::User>(left)->getOperand(0), llvm::cast<llvm::User>(right)->getOperand(0));
-  const bool is_bitwise = op == Op::bit_and || op == Op::bit_or || op == Op::bit_xor;
-  const bool is_signed = op == Op::div || op == Op::rem || op == Op::ashr || (scalar(left).type().is_bool() && !is_bitwise);
+  const bool is_signed = op == Op::div || op == Op::rem || op == Op::ashr || (scalar(left).type().is_bool() && !is_bitwise(*op));
   const auto operand = [&](const llvm::Value* value) { return is_signed ? signed_value(value) : scalar(value); };
   return fitted(binary(*op, operand(left), operand(right)), instruction.getType());
 }

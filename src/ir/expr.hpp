@@ -72,7 +72,7 @@ struct OlderFirst {
 
 template <>
 struct std::hash<gale::ir::Expr> {
-  std::size_t operator()(gale::ir::Expr expr) const noexcept { return expr->id; }
+  std::size_t operator()(gale::ir::Expr expr) const noexcept { return expr ? expr->id : 0; }
 };
 
 namespace gale::ir {

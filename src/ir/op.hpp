@@ -91,6 +91,8 @@ inline constexpr std::array op_table = {
 #undef GALE_ROW
 };
 
+constexpr bool is_bitwise(Op op) { return op == Op::bit_and || op == Op::bit_or || op == Op::bit_xor; }
+
 constexpr const OpInfo& info(Op op) { return op_table[static_cast<std::size_t>(op)]; }
 
 }  // namespace gale::ir

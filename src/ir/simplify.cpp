@@ -60,8 +60,7 @@ Expr simplify_bitwise(Op op, Expr a, Expr b) {
 
 Expr simplify_integer(Op op, Expr a, Expr b) {
   const std::optional<Bits> right = splat(b);
-  const bool commutes = op == Op::add || op == Op::mul || op == Op::bit_and || op == Op::bit_or || op == Op::bit_xor ||
-                        op == Op::eq;
+  const bool commutes = op == Op::add || op == Op::mul || is_bitwise(op) || op == Op::eq;
   if (commutes && splat(a) && !right) return binary(op, b, a);
   const bool natural = is_natural(a) && is_natural(b);
   switch (op) {
@@ -94,6 +93,7 @@ Expr simplify_integer(Op op, Expr a, Expr b) {
     case Op::eq:
       if (a == b) return a.pool().constant(boolean.with_lanes(a.type().lanes), 1);
       if (a.type().is_bool()) return ~(a ^ b);
+      if (a.is(Op::zext) && b.is(Op::zext) && a[0].type() == b[0].type()) return equal(a[0], b[0]);
       if (right && a.is(Op::zext) && a[0].type().is_bool()) return right == 1 ? a[0] : ~a[0];
       return {};
     default: return {};

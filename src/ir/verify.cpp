@@ -55,7 +55,7 @@ bool is_well_typed_special(const Node& node) {
 }
 
 bool accumulates(Op op, Type type) {
-  if (op == Op::bit_and || op == Op::bit_or || op == Op::bit_xor) return !type.is_float();
+  if (is_bitwise(op)) return !type.is_float();
   if (op == Op::fmin || op == Op::fmax) return type.is_float();
   if (op == Op::umin || op == Op::umax) return is_integer(type);
   return (op == Op::add || op == Op::mul || op == Op::min || op == Op::max) && is_number(type);
@@ -167,12 +167,11 @@ class Verifier {
 bool is_well_typed(const Node& node) {
   const OpInfo& op = info(node.op);
   if (op.operands >= 0 && std::ssize(node.operands) != op.operands) return false;
-  const bool is_bitwise = node.op == Op::bit_and || node.op == Op::bit_or || node.op == Op::bit_xor;
   switch (op.signature) {
     case Signature::leaf: return true;
     case Signature::arithmetic: return all_have(node.operands, node.type) && is_number(node.type);
     case Signature::integer:
-      return all_have(node.operands, node.type) && !node.type.is_float() && (is_bitwise || is_number(node.type));
+      return all_have(node.operands, node.type) && !node.type.is_float() && (is_bitwise(node.op) || is_number(node.type));
     case Signature::floating: return all_have(node.operands, node.type) && node.type.is_float();
     case Signature::comparison: {
       const Type compared = node.operands[0].type();

@@ -164,6 +164,10 @@ void rewrite(Block& block, Pool& pool, const std::function<bool(Stmt&, Emitter&)
   block = std::move(result);
 }
 
+void substitute_all(Block& block, ExprMap& replacements) {
+  walk_mutable(block, [&](Stmt& stmt) { for_each_operand(stmt, [&](Expr& operand) { operand = substitute(operand, replacements); }); });
+}
+
 void rewrite_expressions(Block& block, const std::function<Expr(Expr)>& rule) {
   ExprMap done;
   const std::function<Expr(Expr)> visit = [&](Expr expr) {

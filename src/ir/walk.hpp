@@ -63,6 +63,8 @@ std::vector<Expr> free_values(Statements statements);
 /// Replaces each statement, innermost first, by what `rule` emits for it; one for which it returns false stays.
 void rewrite(Block& block, Pool& pool, const std::function<bool(Stmt&, Emitter&)>& rule);
 
+void substitute_all(Block& block, ExprMap& replacements);
+
 /// Rebuilds every expression, operands first, passing each node through `rule`.
 void rewrite_expressions(Block& block, const std::function<Expr(Expr)>& rule);
 

@@ -13,6 +13,7 @@ struct Context {
   Facts& facts;
   const Target& target;
   const Options& options;
+  bool prints_ir = false;
   /// Global buffers that the program needs besides its arguments. Their sizes are constant.
   std::vector<const Buffer*> scratch{};
 

@@ -1,5 +1,6 @@
 #include "passes/pipeline.hpp"
 
+#include "ir/text.hpp"
 #include "ir/verify.hpp"
 #include "passes/accumulations.hpp"
 #include "passes/atomics.hpp"
@@ -50,7 +51,9 @@ class Pipeline {
     if (grid && !has_own_groups) body = as_parallel_loops(body, *grid, pool_);
     if (!grid && has<Barrier, Shuffle>(body)) fail("a kernel that uses a KernelContext needs a Grid: task(id, Grid({{n}}), kernel, ...)");
 
+    show("specialised", body);
     canonicalise(body, pool_);
+    show("canonical", body);
     if (const std::optional<Violation> violation = grid ? std::nullopt : check_parallel_loops(body))
       fail("{} (at {}, with these arguments)", violation->message, violation->where);
     apply_math_mode(body, context_);
@@ -71,12 +74,17 @@ class Pipeline {
     walk_mutable(program_.host, [&](Stmt& stmt) {
       if (Launch* start = stmt.as<Launch>()) start->kernel = lower(static_cast<std::size_t>(start->kernel));
     });
+    show("host", program_.host);
     program_.scratch = context_.scratch;
     if (!program_.log.messages.empty()) program_.scratch.push_back(program_.log.buffer);
     return std::move(program_);
   }
 
  private:
+  void show(std::string_view stage, const Block& block) const {
+    if (context_.prints_ir) fmt::print(stderr, "-- {}\n{}", stage, print(block));
+  }
+
   void note_effects(const Block& body, bool has_own_groups) {
     for (const Use& use : uses_in(body)) {
       if (!use.buffer()->is_global()) continue;
@@ -95,6 +103,7 @@ class Pipeline {
     promote_accumulators(nest.body, context_);
     lower_accumulations(nest.body, pool_, Targets::shared);
     tidy(nest.body, pool_);
+    show("nest", nest.body);
     const std::vector<Schedule> ranked = rank_schedules(nest, context_);
     const Schedule& chosen = ranked[static_cast<std::size_t>(context_.options.schedule_rank) % ranked.size()];
     std::string origin = fmt::format("{}: {}", where, describe(chosen));
@@ -113,6 +122,7 @@ class Pipeline {
     check_memory(kernel, context_);
     lower_accumulations(kernel.body, pool_, Targets::all);
     tidy(kernel.body, pool_);
+    show("scheduled", kernel.body);
     emulate_shuffles(kernel, context_);
     make_barriers_uniform(kernel, pool_);
     if (context_.target.is_cpu()) {
@@ -127,6 +137,7 @@ class Pipeline {
       narrow_integers(kernel, pool_);
     }
     remove_dead_code(kernel.body);
+    show("lowered", kernel.body);
     program_.kernels.push_back(with_interface(std::move(kernel), std::move(origins_[index])));
     return static_cast<int>(program_.kernels.size()) - 1;
   }

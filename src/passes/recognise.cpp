@@ -12,9 +12,7 @@ struct Step {
 };
 
 bool is_extremum(Op op) { return op == Op::min || op == Op::max || op == Op::umin || op == Op::umax; }
-bool is_ring(Op op) {
-  return op == Op::add || op == Op::sub || op == Op::mul || op == Op::bit_and || op == Op::bit_or || op == Op::bit_xor;
-}
+bool is_ring(Op op) { return op == Op::add || op == Op::sub || op == Op::mul || is_bitwise(op); }
 
 struct Contest {
   Op op;
@@ -131,10 +129,18 @@ class Decomposer {
   bool logical(Expr truth, Expr mask) {
     if (truth.is(Op::trunc) && truth[0] == old_) return true;
     if (negated(truth) == equal(old_, 0)) return add(Op::umin, like(old_, 1), mask);
-    if (!truth.is(Op::bit_or) && !truth.is(Op::bit_and)) return false;
-    const std::optional<std::size_t> side = running_side(truth);
-    return side && logical(truth[*side], mask) &&
-           add(truth.is(Op::bit_or) ? Op::umax : Op::umin, resize_unsigned(truth[1 - *side], old_.type()), mask);
+    if (const Expr zero = negated(truth); zero && zero.is(Op::eq) && zero[1].is_constant(0) && is_bitwise(zero[0].op())) {
+      // `any |= flags`, where C++ has promoted a bool to meet an integer.
+      const Expr promoted = zero[0];
+      const std::optional<std::size_t> side = running_side(promoted);
+      if (!side || !promoted[*side].is(Op::zext) || !promoted[*side][0].type().is_bool()) return false;
+      const Expr other = promoted[1 - *side];
+      if (promoted.is(Op::bit_xor) && !other.range().within({0, 1})) return false;
+      return logical(binary(promoted.op(), promoted[*side][0], promoted.is(Op::bit_or) ? ~equal(other, 0) : resize(other, boolean)), mask);
+    }
+    const std::optional<std::size_t> side = is_bitwise(truth.op()) ? running_side(truth) : std::nullopt;
+    if (!side || !logical(truth[*side], mask)) return false;
+    return add(truth.is(Op::bit_or) ? Op::umax : truth.is(Op::bit_and) ? Op::umin : Op::bit_xor, resize_unsigned(truth[1 - *side], old_.type()), mask);
   }
 
   Expr old_;

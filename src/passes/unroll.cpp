@@ -60,7 +60,7 @@ void split_local_arrays(Block& block, Pool& pool) {
     for (const auto& [offset, type] : cells_of(its_uses).value_or(std::map<std::int64_t, Type>())) variables[array][offset] = pool.cell(type);
   if (variables.empty()) return;
 
-  Cloner retyped(pool);
+  ExprMap retyped;
   rewrite(block, pool, [&](Stmt& stmt, Emitter& out) {
     if (const auto* declare = stmt.as<Declare>(); declare != nullptr && variables.contains(declare->buffer)) {
       for (const auto& [offset, variable] : variables[declare->buffer]) out.declare(variable);
@@ -73,10 +73,10 @@ void split_local_arrays(Block& block, Pool& pool) {
     if (const Store* store = stmt.as<Store>())
       out.store(place, convert(Op::bitcast, store->value, variable->type));
     else
-      retyped.replace(definition_of(std::as_const(stmt)), convert(Op::bitcast, out.load(place, variable->type), own[0].type));
+      retyped[stmt.as<Load>()->result] = convert(Op::bitcast, out.load(place, variable->type), own[0].type);
     return true;
   });
-  block = retyped(block);
+  substitute_all(block, retyped);
 }
 
 }  // namespace gale::passes

@@ -117,7 +117,7 @@ void widen_accesses(Block& block, Pool& pool) {
   walk_mutable(block, [&](Stmt& stmt) {
     for (Block* inner : blocks_of(stmt)) Widener(*inner, pool).run(values);
   });
-  walk_mutable(block, [&](Stmt& stmt) { for_each_operand(stmt, [&](Expr& operand) { operand = substitute(operand, values); }); });
+  substitute_all(block, values);
 }
 
 }  // namespace gale::passes

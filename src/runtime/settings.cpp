@@ -10,7 +10,7 @@ Settings read_settings() {
     return std::string(value != nullptr ? value : "");
   };
   const auto flag = [&](const char* name) { return !text(name).empty() && text(name) != "0"; };
-  return {text("GALE_DEVICE"), flag("GALE_PRINT_KERNEL"), text("GALE_CPU_MODEL")};
+  return {text("GALE_DEVICE"), flag("GALE_PRINT_KERNEL"), flag("GALE_PRINT_IR"), text("GALE_CPU_MODEL")};
 }
 
 }  // namespace gale::runtime

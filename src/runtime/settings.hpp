@@ -8,6 +8,7 @@ namespace gale::runtime {
 struct Settings {
   std::string device;     ///< GALE_DEVICE
   bool print_kernel;      ///< GALE_PRINT_KERNEL
+  bool print_ir;          ///< GALE_PRINT_IR
   std::string cpu_model;  ///< GALE_CPU_MODEL
 };
 

@@ -2,6 +2,7 @@
 
 #include "ir/text.hpp"
 #include "ir/work_item.hpp"
+#include "runtime/settings.hpp"
 
 #include <algorithm>
 
@@ -141,7 +142,7 @@ Variant VariantCache::compile(const Situation& situation, std::vector<Range> ran
     for (auto& [global_size, local_size, group_id, local_id, global_id] : grid->dimensions)
       for (Expr* symbol : {&global_size, &local_size, &group_id, &local_id, &global_id}) *symbol = specialise(*symbol);
 
-  variant.program = passes::compile(specialise(function.body), grid, {pool, facts, situation.device->description().target, situation.options});
+  variant.program = passes::compile(specialise(function.body), grid, {pool, facts, situation.device->description().target, situation.options, read_settings().print_ir});
   variant.guards = facts.guards();
   if (!variant.program.kernels.empty()) variant.executable = situation.device->compile(variant.program.kernels, situation.options.math);
   return variant;
