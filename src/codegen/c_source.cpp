@@ -39,7 +39,10 @@ class KernelWriter {
   std::string run() {
     const passes::Kernel& code = kernel_.code;
     std::vector<std::string> parameters;
-    for (const auto& [buffer, is_written] : kernel_.buffers) parameters.push_back(fill(dialect_.buffer_parameter, name(buffer), is_written ? "" : "const "));
+    // Compilers take a restricted pointer to be one thread's alone, and move its accesses across barriers.
+    const bool shares_writes = has<Barrier>(code.body);
+    for (const auto& [buffer, is_written] : kernel_.buffers)
+      parameters.push_back(fill(dialect_.buffer_parameter, name(buffer), is_written ? "" : "const ", is_written && shares_writes ? "" : dialect_.no_alias));
     for (const Expr value : kernel_.values) parameters.push_back(fmt::format("{} {}", type_name(value.type().is_bool() ? i8 : value.type()), define(value)));
     line("{}", as_comment(kernel_.origin));
     line("{} {{", fill(dialect_.kernel, kernel_.name, code.threads, fmt::format("{}", fmt::join(parameters, ", "))));
@@ -177,6 +180,7 @@ class KernelWriter {
       case Op::select: return fmt::format("{} ? {} : {}", a, value(expr[1]), b);
       case Op::math: return call(expr);
       case Op::pack: return fill(dialect_.make_vector, type_name(type), operands(expr));
+      case Op::broadcast: return fill(dialect_.make_vector, type_name(type), fmt::format("{}", fmt::join(std::vector(static_cast<std::size_t>(type.lanes), a), ", ")));
       case Op::extract: return fmt::format("{}.{}", a, "xyzw"[expr[1]->immediate]);
       case Op::popcount:
       case Op::leading_zeros: {
@@ -238,9 +242,9 @@ class KernelWriter {
 
   void emit(const Load& load) {
     const Type type = load.result.type();
-    const std::string zero = constant(type.element(), 0), source = place(load.from, type);
-    const std::string zeros = type.is_vector() ? fill(dialect_.make_vector, type_name(type), fmt::format("{}", fmt::join(std::vector(static_cast<std::size_t>(type.lanes), zero), ", "))) : zero;
-    assign(load.result, load.from.is_unmasked() ? source : fmt::format("{} ? {} : {}", value(load.from.mask), source, zeros));
+    const std::string source = place(load.from, type);
+    const std::string zero = load.from.is_unmasked() ? "" : value(like(load.result, 0));
+    assign(load.result, load.from.is_unmasked() ? source : fmt::format("{} ? {} : {}", value(load.from.mask), source, zero));
   }
 
   void emit(const Store& store) {

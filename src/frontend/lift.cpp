@@ -6,7 +6,6 @@
 #include "frontend/values.hpp"
 #include "ir/access.hpp"
 #include "ir/clone.hpp"
-#include "ir/text.hpp"  // TEMP
 #include "passes/canonicalise.hpp"
 #include "passes/check_parallel.hpp"
 
@@ -35,7 +34,7 @@ class Lifter {
     check_parallel_markers(source_, loops_);
     for (llvm::Loop* loop : loops_.getLoopsInPreorder())
       if (std::optional<CountedLoop> counted = as_counted(*loop)) add_counted(loop, std::move(*counted));
-    leaders_ = coalesce_phis(loops_);
+    leaders_ = coalesce_phis(loops_, inductions_);
     for (const Block* block : llvm::ReversePostOrderTraversal<const llvm::Function*>(&source_))
       if (!block->isEntryBlock()) children_[parent_of(block)].push_back(block);
     place_locals();
@@ -130,8 +129,7 @@ class Lifter {
 
   void declare_phis(const Block* block, Emitter& out) {
     for (const llvm::PHINode& phi : block->phis()) {
-      // An induction variable needs none itself, but may lead others.
-      if (variables_.contains(leader_of(phi)) || (inductions_.contains(&phi) && !leaders_.contains(&phi))) continue;
+      if (variables_.contains(leader_of(phi)) || inductions_.contains(&phi)) continue;
       values_.blame(phi);
       for (const ir::Type type : values_.part_types(phi.getType())) variables_[leader_of(phi)].push_back(out.declare(pool_.cell(type)));
     }
@@ -151,7 +149,25 @@ class Lifter {
     const bool has_line = instruction != nullptr && !describe({instruction->getDebugLoc()}).empty();
     Emitter here = at((has_line ? instruction : from->getTerminator())->getDebugLoc(), out);
     values_.blame(*from->getTerminator());
-    for (const auto [variable, part] : llvm::zip(variables_.at(leader_of(phi)), values_.parts(value))) here.store(variable, part);
+    for (const auto [variable, part] : llvm::zip(variables_.at(leader_of(phi)), values_.parts(value)))
+      here.store(variable, leaders_.contains(&phi) ? in_terms_of_now(part, variable, from, here) : part);
+  }
+
+  /// Where a shared variable still holds the phi that `value` is computed from, loads it again. That it does is plain
+  /// here, and hidden by flags once control flow is structured; an accumulation must be seen to update what is there.
+  Expr in_terms_of_now(Expr value, const ir::Buffer* variable, const Block* from, Emitter& out) {
+    const std::map<const Block*, Expr>& loaded = loaded_at_[variable];
+    llvm::SmallPtrSet<const Block*, 16> seen{from}, sources;
+    for (std::vector<const Block*> pending{from}; !pending.empty();) {
+      const Block* block = pending.back();
+      pending.pop_back();
+      if (llvm::any_of(block->phis(), [&](const llvm::PHINode& phi) { return leaders_.contains(&phi) && variables_.contains(leader_of(phi)) && llvm::is_contained(variables_.at(leader_of(phi)), variable); }))
+        sources.insert(block);
+      else
+        llvm::copy_if(llvm::predecessors(block), std::back_inserter(pending), [&](const Block* before) { return seen.insert(before).second; });
+    }
+    const auto source = sources.size() == 1 && !seen.contains(&source_.getEntryBlock()) ? loaded.find(*sources.begin()) : loaded.end();
+    return source != loaded.end() && uses(value, source->second) ? substitute(value, source->second, out.load(variable)) : value;
   }
 
   void emit_edge(const Block* from, const Block* to, Emitter& out) {
@@ -186,7 +202,7 @@ class Lifter {
       if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) {
         if (inductions_.contains(phi)) continue;
         Parts parts;
-        for (const ir::Buffer* variable : variables_.at(leader_of(*phi))) parts.push_back(out.load(variable));
+        for (const ir::Buffer* variable : variables_.at(leader_of(*phi))) parts.push_back(loaded_at_[variable][block] = out.load(variable));
         values_.bind(phi, std::move(parts));
       } else if (!instruction.isTerminator()) {
         Emitter here = instruction.mayReadOrWriteMemory() ? at(instruction.getDebugLoc(), out) : out;
@@ -245,6 +261,7 @@ class Lifter {
   }
 
   Expr step_of(const Induction& induction) {
+    if (induction.next == nullptr) return pool_.index(1);
     if (const auto* address = llvm::dyn_cast<llvm::GEPOperator>(induction.next)) return values_.offset_of(*address);
     const Expr amount = values_.wide(induction.amount, true);
     return llvm::isa<llvm::SubOperator>(induction.next) ? negate(amount) : amount;
@@ -268,7 +285,7 @@ class Lifter {
     for (const Induction& induction : counted.inductions) {
       const llvm::Value* first = induction.phi->getIncomingValueForBlock(entry);
       Parts parts = values_.parts(first);
-      const bool is_signed = induction.phi->getType()->isPointerTy() || induction.next->hasNoSignedWrap();
+      const bool is_signed = induction.next == nullptr || induction.phi->getType()->isPointerTy() || induction.next->hasNoSignedWrap();
       const Expr value = values_.wide(first, is_signed) + iteration * step_of(induction);
       parts.back() = resize(value, parts.back().type());
       values_.bind(induction.phi, std::move(parts));
@@ -304,6 +321,7 @@ class Lifter {
   llvm::SmallPtrSet<const llvm::PHINode*, 16> inductions_;
   llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> leaders_;
   std::map<const llvm::PHINode*, std::vector<const ir::Buffer*>> variables_;
+  std::map<const ir::Buffer*, std::map<const Block*, Expr>> loaded_at_;
   std::map<Node, std::vector<const Block*>> children_;
   /// Whether a block is reached, or with `true` whether its loop goes round.
   std::map<Node, const ir::Buffer*> flags_;
@@ -321,7 +339,6 @@ ir::Function lift(llvm::Function& source, std::string name, int closure_argument
   // The check takes all arrays to be distinct, so it works on a copy; it runs again when the arguments are known.
   ir::Block trial = ir::Cloner(*function.pool)(function.body);
   passes::canonicalise(trial, *function.pool);
-  if (getenv("DBG")) fputs((ir::print(function.body) + "-----\n" + ir::print(trial)).c_str(), stderr);  // TEMP
   if (const std::optional<passes::Violation> violation = passes::check_parallel_loops(trial))
     throw Unsupported{{lifter.line_of(violation->where)}, violation->message};
   return function;

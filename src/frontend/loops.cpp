@@ -90,7 +90,7 @@ llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& roo
   const auto follow = [&](const llvm::Use& use) {
     const auto* next = llvm::dyn_cast<llvm::Instruction>(forwards ? use.getUser() : use.get());
     const llvm::User* user = use.getUser();
-    const bool carries = llvm::isa<llvm::PHINode, llvm::BinaryOperator, llvm::CastInst, llvm::IntrinsicInst, llvm::ICmpInst>(user) ||
+    const bool carries = llvm::isa<llvm::BranchInst>(user) || llvm::isa<llvm::PHINode, llvm::BinaryOperator, llvm::CastInst, llvm::IntrinsicInst, llvm::ICmpInst>(user) ||
                          (llvm::isa<llvm::SelectInst>(user) && (use.getOperandNo() > 0 || user->getType()->isIntegerTy(1)));
     if (next != nullptr && carries && loop.contains(next) && reached.insert(next).second) pending.push_back(next);
   };
@@ -101,6 +101,17 @@ llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& roo
       llvm::for_each(instruction->uses(), follow);
     else
       llvm::for_each(instruction->operands(), follow);
+    // In `any || c` a branch on the value decides a constant for a phi.
+    const auto decides = [&](const llvm::Instruction& branch, const llvm::PHINode& phi) {
+      const llvm::Instruction* next = forwards ? &phi : &branch;
+      if (phi.getType()->isIntegerTy(1) && llvm::isa<llvm::ConstantInt>(phi.getIncomingValueForBlock(branch.getParent())) && loop.contains(next) && reached.insert(next).second)
+        pending.push_back(next);
+    };
+    if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(instruction); phi != nullptr && !forwards)
+      for (const llvm::BasicBlock* block : phi->blocks()) decides(*block->getTerminator(), *phi);
+    if (llvm::isa<llvm::BranchInst>(instruction) && forwards)
+      for (const llvm::BasicBlock* block : llvm::successors(instruction))
+        for (const llvm::PHINode& phi : block->phis()) decides(*instruction, phi);
   }
   return reached;
 }
@@ -131,7 +142,13 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
   for (const llvm::PHINode& phi : loop.getHeader()->phis())
     if (const std::optional<Induction> induction = as_induction(phi, loop)) counted.inductions.push_back(*induction);
   if (counted.is_parallel) {
-    counted.bound = llvm::cast<llvm::CallInst>(header_condition(loop))->getArgOperand(1);
+    const auto* marker = llvm::cast<llvm::CallInst>(header_condition(loop));
+    counted.bound = marker->getArgOperand(1);
+    // The range's own counter goes up by one, however LLVM has come to compute that.
+    const auto* iteration = llvm::dyn_cast<llvm::PHINode>(marker->getArgOperand(0));
+    if (iteration == nullptr || iteration->getParent() != loop.getHeader()) reject(*marker, "parallel() must be the range of a range-based for loop");
+    std::erase_if(counted.inductions, [&](const Induction& induction) { return induction.phi == iteration; });
+    counted.inductions.push_back({iteration, nullptr, nullptr});
     return counted;
   }
 
@@ -149,13 +166,13 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
   return reaches_bound(counted, counter->phi->getIncomingValueForBlock(loop.getLoopPreheader())) ? std::optional(counted) : std::nullopt;
 }
 
-llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops) {
+llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops, const llvm::SmallPtrSetImpl<const llvm::PHINode*>& inductions) {
   llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> leaders;
   for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
     // Through a time loop, an iteration's own values can flow into an accumulator and back.
     if (!is_parallel(*loop) && llvm::any_of(loop->getLoopsInPreorder(), [](const llvm::Loop* inner) { return is_parallel(*inner); })) continue;
     for (const llvm::PHINode& root : loop->getHeader()->phis()) {
-      if (leaders.contains(&root)) continue;
+      if (leaders.contains(&root) || inductions.contains(&root)) continue;
       const auto sources = flow_of(root, *loop, false);
       std::vector<const llvm::PHINode*> members;
       llvm::SmallPtrSet<const llvm::BasicBlock*, 8> blocks;

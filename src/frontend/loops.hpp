@@ -14,7 +14,7 @@ namespace gale::frontend {
 /// A phi that every iteration changes by the same amount.
 struct Induction {
   const llvm::PHINode* phi;
-  const llvm::Instruction* next;  ///< An add, a sub or an address computation.
+  const llvm::Instruction* next;  ///< An add, a sub or an address computation; none for a parallel loop's count.
   const llvm::Value* amount;      ///< Of an add or a sub.
 };
 
@@ -37,6 +37,6 @@ void check_parallel_markers(const llvm::Function& function, const llvm::LoopInfo
 
 /// Maps the phis through which one accumulated value flows to the outermost of them, so that they can share a
 /// variable, and the IR reads like the source: `if (c) sum += x`.
-llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops);
+llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops, const llvm::SmallPtrSetImpl<const llvm::PHINode*>& inductions);
 
 }  // namespace gale::frontend

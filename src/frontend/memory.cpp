@@ -42,8 +42,6 @@ ir::Type unit_for(Extent extent) {
   return ir::integer_type(8 << std::countr_zero(static_cast<std::uint64_t>(extent.bytes | extent.alignment | 8)));
 }
 
-Expr as_integer(Expr value) { return convert(Op::bitcast, value, ir::integer_type(value.type().bits())); }
-
 Pointer advanced(Pointer pointer, Expr bytes) {
   pointer.offset = pointer.offset + bytes;
   return pointer;
@@ -241,7 +239,7 @@ void Memory::store(const Pointer& to, Expr value, Extent extent, const llvm::Ins
   const ir::Type unit = unit_for(extent);
   dispatch(to, std::nullopt, at, out, [&](Target target, ir::Emitter& here) {
     const ir::Buffer* buffer = buffer_of(target, true, at);
-    const Expr bits = as_integer(value);
+    const Expr bits = ir::bits_of(value);
     for (std::int64_t done = 0; done < extent.bytes; done += unit.bytes())
       here.store(element_at(buffer, to.offset + done, unit),
                  unit.bytes() == value.type().bytes() ? value : resize(binary(Op::lshr, bits, like(bits, done * 8)), unit));

@@ -15,8 +15,6 @@ namespace {
 
 int bits_of(const llvm::Type* type) { return static_cast<int>(type->getPrimitiveSizeInBits().getFixedValue()); }
 
-Expr as_integer(Expr value) { return convert(Op::bitcast, value, ir::integer_type(value.type().bits())); }
-
 std::optional<Op> operation_of(unsigned opcode) {
   switch (opcode) {
     case llvm::Instruction::Add:
@@ -110,7 +108,7 @@ Parts Values::constant(const llvm::Constant& value) {
 Expr Values::fitted(Expr value, llvm::Type* type) {
   const ir::Type held = number_type(type);
   if (held.is_float()) return convert(Op::bitcast, value.type().is_float() ? value : resize_unsigned(value, ir::integer_type(held.bits())), held);
-  value = resize_unsigned(as_integer(value), held);
+  value = resize_unsigned(ir::bits_of(value), held);
   return bits_of(type) == held.bits() ? value : value & static_cast<Expr>(like(value, (ir::Bits{1} << bits_of(type)) - 1));
 }
 
@@ -261,7 +259,7 @@ Parts Values::pure(const llvm::Instruction& instruction) {
     }
     case llvm::Instruction::ExtractElement: return {vector_element(operand(0), scalar(operand(1)))};
     case llvm::Instruction::InsertElement: {
-      const Expr bits = scalar(operand(0)), element = as_integer(scalar(operand(1)));
+      const Expr bits = scalar(operand(0)), element = ir::bits_of(scalar(operand(1)));
       const Expr shift = resize_unsigned(scalar(operand(2)), bits.type()) * element.type().bits();
       const auto placed = [&](Expr value) { return binary(Op::shl, resize_unsigned(value, bits.type()), shift); };
       return {(bits & ~placed(like(element, -1))) | placed(element)};

@@ -53,6 +53,7 @@ inline Expr minimum(Expr a, Expr b) { return binary(Op::min, a, b); }
 inline Expr maximum(Expr a, Expr b) { return binary(Op::max, a, b); }
 inline Expr divide_up(Expr value, std::int64_t divisor) { return (value + (divisor - 1)) / divisor; }
 
+inline Expr bits_of(Expr value) { return convert(Op::bitcast, value, integer_type(value.type().bits())); }
 inline Expr is_nan(Expr value) { return ~equal(value, value); }
 
 /// The operand of a boolean negation, or nothing.

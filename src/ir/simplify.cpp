@@ -46,6 +46,9 @@ Expr simplify_bitwise(Op op, Expr a, Expr b) {
   if (is_widened_truth(a) && is_widened_truth(b)) return convert(Op::zext, binary(op, a[0], b[0]), a.type());
   if (op == Op::bit_xor) {
     if (a == b) return like(a, 0);
+    // Constants move to the outside of a chain, where they meet.
+    if (b.is(Op::bit_xor) && splat(b[1])) return (a ^ b[0]) ^ b[1];
+    if (!right && a.is(Op::bit_xor) && splat(a[1])) return (a[0] ^ b) ^ a[1];
     if (right && a.is(Op::bit_xor) && splat(a[1])) return a[0] ^ (a[1] ^ b);
     return right == 0 ? a : Expr();
   }
@@ -79,6 +82,7 @@ Expr simplify_integer(Op op, Expr a, Expr b) {
     case Op::udiv: return natural ? a / b : Expr();
     case Op::urem: return natural ? a % b : Expr();
     case Op::ult: return natural ? less(a, b) : Expr();
+    case Op::umin: return natural && a.range().high <= b.range().low ? a : Expr();
     case Op::min: return a == b || a.range().high <= b.range().low ? a : b.range().high <= a.range().low ? b : Expr();
     case Op::max: return a == b || a.range().low >= b.range().high ? a : b.range().low >= a.range().high ? b : Expr();
     case Op::bit_and:
@@ -93,6 +97,7 @@ Expr simplify_integer(Op op, Expr a, Expr b) {
     case Op::eq:
       if (a == b) return a.pool().constant(boolean.with_lanes(a.type().lanes), 1);
       if (a.type().is_bool()) return ~(a ^ b);
+      if (right == 0 && a.is(Op::bit_or) && splat(a[1])) return a.pool().constant(boolean.with_lanes(a.type().lanes), 0);
       if (a.is(Op::zext) && b.is(Op::zext) && a[0].type() == b[0].type()) return equal(a[0], b[0]);
       if (right && a.is(Op::zext) && a[0].type().is_bool()) return right == 1 ? a[0] : ~a[0];
       return {};
@@ -120,21 +125,14 @@ Expr simplify_conversion(const Node& node, Expr value) {
   }
 }
 
-/// Whether `narrow`, or its extension by C++'s promotions, is `compared`.
-bool is_promotion(Expr compared, Expr narrow) {
-  return compared == narrow || ((compared.is(Op::sext) || compared.is(Op::zext)) && compared[0] == narrow);
-}
-
 /// Recognises `x < y ? x : y` and its mirror image, keeping C++'s choice where a float is NaN.
 Expr as_extremum(Expr condition, Expr if_true, Expr if_false) {
-  if (!condition.is(Op::lt) && !condition.is(Op::ult)) return {};
-  const Expr x = condition[0], y = condition[1];
-  const bool is_min = is_promotion(x, if_true) && is_promotion(y, if_false);
-  if (!is_min && !(is_promotion(y, if_true) && is_promotion(x, if_false))) return {};
-  const bool from_unsigned = x.type() != if_true.type() && (x.is(Op::zext) || y.is(Op::zext));
-  if (from_unsigned && !(is_natural(x) && is_natural(y))) return {};
-  const bool is_unsigned = condition.is(Op::ult) || from_unsigned;
-  return binary(is_unsigned ? (is_min ? Op::umin : Op::umax) : (is_min ? Op::min : Op::max), if_false, if_true);
+  if (condition.is(Op::le)) return {};
+  if (const std::optional<bool> is_unsigned = orders(condition, if_true, if_false))
+    return binary(*is_unsigned ? Op::umin : Op::min, if_false, if_true);
+  if (const std::optional<bool> is_unsigned = orders(condition, if_false, if_true))
+    return binary(*is_unsigned ? Op::umax : Op::max, if_false, if_true);
+  return {};
 }
 
 Expr simplify_select(Expr condition, Expr if_true, Expr if_false) {
@@ -150,6 +148,19 @@ Expr simplify_select(Expr condition, Expr if_true, Expr if_false) {
 }
 
 }  // namespace
+
+std::optional<bool> orders(Expr comparison, Expr smaller, Expr larger) {
+  if (!comparison.is(Op::lt) && !comparison.is(Op::le) && !comparison.is(Op::ult)) return std::nullopt;
+  const Expr x = comparison[0], y = comparison[1];
+  const Type type = smaller.type();
+  if (x == smaller && y == larger) return comparison.is(Op::ult);
+  if (x.type().is_float() || type.is_float() || x.type().bits() <= type.bits()) return std::nullopt;
+  const auto both_within = [&](Range range) { return x.range().within(range) && y.range().within(range); };
+  const bool is_signed = both_within(full_range(type));
+  if (!is_signed && !both_within({0, static_cast<Bits>(as_unsigned(-1, type))})) return std::nullopt;
+  if (resize(x, type) != smaller || resize(y, type) != larger) return std::nullopt;
+  return !is_signed || comparison.is(Op::ult);
+}
 
 Expr simplify(const Node& node) {
   const Expr first = node.operands[0];

@@ -7,4 +7,8 @@ namespace gale::ir {
 /// A simpler expression with exactly the node's value, or nothing. The node has its range, and is not yet in a pool.
 Expr simplify(const Node& node);
 
+/// If the comparison says that `smaller` is below `larger`, perhaps in the wider type that C++ promotes them to:
+/// whether it takes them as unsigned.
+std::optional<bool> orders(Expr comparison, Expr smaller, Expr larger);
+
 }  // namespace gale::ir

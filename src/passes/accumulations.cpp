@@ -1,5 +1,6 @@
 #include "passes/accumulations.hpp"
 
+#include "ir/divergence.hpp"
 #include "passes/check_parallel.hpp"
 
 #include <algorithm>
@@ -37,6 +38,37 @@ void make_atomic(Block& block, Pool& pool, const std::function<bool(const Accumu
       out.block().pop_back();
     }
     out.add(Atomic{Atomic::Kind::combine, update->op, result, update->to, operand_of(*update)});
+    return true;
+  });
+}
+
+/// Any other update through a loaded index, such as a saturating count, is tried until no other comes between.
+void retry_scattered_updates(Block& body, Pool& pool) {
+  ExprSet loaded;
+  for (const Use& use : uses_in(body))
+    if (use.reads && use.buffer()->is_global() && definition_of(*use.stmt)) loaded.insert(definition_of(*use.stmt));
+  const Divergence from_memory(body, loaded, 1);
+  rewrite(body, pool, [&, scattered = from_memory.varying_values()](Stmt& stmt, Emitter& out) {
+    const Store* store = stmt.as<Store>();
+    if (store == nullptr || !store->to.buffer->is_global() || !uses_any(store->to.index, scattered)) return false;
+    const Type type = store->value.type();
+    const auto read = std::ranges::find_if(out.block(), [&](const Stmt& earlier) {
+      const Load* load = earlier.as<Load>();
+      return load != nullptr && same_place(load->from, load->result.type(), store->to, type) && (uses(store->value, load->result) || uses(store->to.mask, load->result));
+    });
+    if (read == out.block().end()) return false;
+    // The first guess must still be what this iteration last saw there, and must have led to nothing else.
+    const Expr old = definition_of(std::as_const(*read));
+    const Statements between(read + 1, out.block().end());
+    const auto overlaps = [&](const Use& use) { return use.writes && may_overlap(*use.access, use.type, store->to, type); };
+    if (std::ranges::count(free_values(between), old) > 0 || std::ranges::any_of(uses_in(between), overlaps)) return false;
+    const Buffer* seen = out.variable(old);
+    out.repeat([&](Emitter& round) {
+      const Expr guess = round.load(seen), stores = substitute(store->to.mask, old, guess);
+      const Expr found = round.atomic(Atomic::Kind::compare_exchange, Op::add, {store->to.buffer, store->to.index, stores}, substitute(store->value, old, guess), guess);
+      round.store(seen, found);
+      return stores & ~equal(bits_of(found), bits_of(guess));
+    });
     return true;
   });
 }
@@ -209,11 +241,13 @@ Expr operand_of(const Accumulate& update) { return convert(Op::float_cast, updat
 
 Expr differs_from_identity(Op op, Expr total) {
   if (op == Op::fmin || op == Op::fmax) return ~is_nan(total);
-  const auto bits = [](Expr value) { return convert(Op::bitcast, value, integer_type(value.type().bits())); };
-  return ~equal(bits(total), bits(identity(op, total.type(), total.pool())));
+  return ~equal(bits_of(total), bits_of(identity(op, total.type(), total.pool())));
 }
 
-void resolve_accumulations(Nest& nest, Context& context) { Resolver(nest, context).run(); }
+void resolve_accumulations(Nest& nest, Context& context) { 
+  Resolver(nest, context).run();
+  if (!nest.axes.empty()) retry_scattered_updates(nest.body, context.pool);
+}
 
 void resolve_accumulations(Block& body, std::span<const Axis> within_group, std::span<const Axis> all, Context& context) {
   const Block original = body;

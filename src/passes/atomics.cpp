@@ -3,8 +3,6 @@
 namespace gale::passes {
 namespace {
 
-Expr bits_of(Expr value) { return convert(Op::bitcast, value, integer_type(value.type().bits())); }
-
 Expr updated(const Atomic& atomic, Expr old) {
   if (atomic.kind == Atomic::Kind::combine) return binary(atomic.op, old, atomic.value);
   return atomic.kind == Atomic::Kind::exchange ? atomic.value : select(equal(bits_of(old), bits_of(atomic.expected)), atomic.value, old);

@@ -6,20 +6,25 @@
 #include "passes/unroll.hpp"
 
 namespace gale::passes {
+namespace {
 
-void tidy(Block& block, Pool& pool) {
-  forward_values(block, pool, Recognise::nothing);
+void forward_and_sweep(Block& block, Pool& pool, Recognise recognise) {
+  forward_values(block, pool, recognise);
   remove_dead_code(block);
 }
 
+}  // namespace
+
+void tidy(Block& block, Pool& pool) { forward_and_sweep(block, pool, Recognise::nothing); }
+
 void canonicalise(Block& block, Pool& pool) {
-  tidy(block, pool);
+  forward_and_sweep(block, pool, Recognise::not_yet);
   unroll_small_loops(block, pool);
   split_local_arrays(block, pool);
-  tidy(block, pool);
-  flatten_branches(block, pool);
-  forward_values(block, pool, Recognise::accumulations);
-  remove_dead_code(block);
+  forward_and_sweep(block, pool, Recognise::not_yet);
+  // Flattening one branch can show that the next tests the running value too.
+  while (flatten_branches(block, pool)) forward_and_sweep(block, pool, Recognise::not_yet);
+  forward_and_sweep(block, pool, Recognise::accumulations);
 }
 
 }  // namespace gale::passes

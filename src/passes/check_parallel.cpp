@@ -20,6 +20,12 @@ constexpr const char* shares_scratch =
     "this writes to a local array that is declared outside the parallel loop, so all iterations would share it: "
     "declare it inside the loop";
 
+/// Whether the update leaves the stored constant as it is, as `any = any || c` does after `any = true`.
+bool absorbs(const Store& store, const Accumulate& update) {
+  return store.value.is(Op::constant) && update.followers.empty() && update.value.type() == update.type &&
+         binary(update.op == Op::umax && update.value.range().low >= 0 ? Op::max : update.op, store.value, update.value) == store.value;
+}
+
 class LoopCheck {
  public:
   explicit LoopCheck(const For& loop) : loop_(loop), own_(declared_buffers(loop.body)), changing_(defined_values(loop.body)) {
@@ -70,7 +76,7 @@ class LoopCheck {
       if (other.stmt->is<Load>()) return store == nullptr ? reads_running_value : write.buffer()->space == Space::local ? shares_scratch : carries_value;
       const auto* update = write.stmt->as<Accumulate>();
       const auto* rival = other.stmt->as<Accumulate>();
-      if (update != nullptr && (rival == nullptr || !commute(*update, *rival))) return carries_value;
+      if (update != nullptr && !(rival != nullptr ? commute(*update, *rival) : absorbs(*other.stmt->as<Store>(), *update))) return carries_value;
       if (store != nullptr && !write.buffer()->is_shared() && rival == nullptr && other.stmt->as<Store>()->value != store->value)
         return keeps_last_value;
     }

@@ -1,5 +1,7 @@
 #include "passes/flatten_branches.hpp"
 
+#include "passes/recognise.hpp"
+
 #include <algorithm>
 
 namespace gale::passes {
@@ -23,6 +25,73 @@ bool can_flatten(const Block& arm, bool may_speculate) {
   });
 }
 
+/// Gives the arm its own copies of the truth values that its inner branches set, so that it sets each only at its end.
+void localise_truths(Block& arm, Pool& pool) {
+  const BufferSet own = declared_buffers(arm);
+  BufferSet inner;
+  for (const Stmt& stmt : arm)
+    if (!stmt.is<Store>()) inner.merge(written_buffers(only(stmt)));
+  for (const Buffer* variable : inner) {
+    if (own.contains(variable) || !variable->is_variable() || !variable->type.is_bool()) continue;
+    Block result;
+    Emitter out(pool, result);
+    const Buffer* copy = out.variable(out.load(variable));
+    walk_mutable(arm, [&](Stmt& stmt) { for_each_access(stmt, [&](Access& access, Type) { access.buffer = access.buffer == variable ? copy : access.buffer; }); });
+    append(result, std::move(arm));
+    out.store(variable, out.load(copy));
+    arm = std::move(result);
+  }
+}
+
+/// `any = c || any` sets a truth value from the running one in an arm. Keeping two instead, for each truth of the
+/// running value, lets that be read after the branches, where the accumulation is.
+void split_truth(Block& block, const Load& running, Pool& pool) {
+  for (auto declaration = block.begin(); declaration != block.end(); ++declaration) {
+    for (Block* inner : blocks_of(*declaration)) split_truth(*inner, running, pool);
+    const Buffer* variable = declaration->is<Declare>() ? declaration->as<Declare>()->buffer : nullptr;
+    const auto read = std::find_if(declaration, block.end(), [&](const Stmt& stmt) { return stmt.is<Load>() && stmt.as<Load>()->from.buffer == variable; });
+    if (read == block.end() || !variable->type.is_bool()) continue;
+    const Statements between(declaration + 1, read), after(read + 1, block.end());
+    const auto touches = [&](const Use& use) { return use.buffer() == variable; };
+    const auto sets_from_running = [&](const Use& use) { return touches(use) && use.writes && uses(use.stmt->as<Store>()->value, running.result); };
+    const auto updates = [&](const Stmt& stmt) { return stmt.is<Store>() && stmt.as<Store>()->to.buffer == running.from.buffer && stmt.as<Store>()->to.index == running.from.index; };
+    const std::vector<Use> inside = uses_in(between);
+    const bool is_inside = defined_values(between).contains(running.result);
+    if (std::ranges::none_of(inside, sets_from_running) || std::ranges::any_of(uses_in(after), touches) ||
+        std::ranges::any_of(inside, [&](const Use& use) { return touches(use) && use.reads; }) ||
+        (is_inside && (written_buffers(between).contains(running.from.buffer) || std::ranges::none_of(after, updates))))
+      continue;
+
+    Block result(block.begin(), declaration + 1), arms(between.begin(), between.end());
+    Emitter out(pool, result, read->where);
+    const Buffer* if_true = out.variable(pool.truth(true));
+    rewrite(arms, pool, [&](const Stmt& stmt, Emitter& here) {
+      const Store* store = stmt.as<Store>();
+      if (store == nullptr || store->to.buffer != variable) return false;
+      here.store(store->to, assuming_truth(store->value, running.result, false));
+      here.store({if_true, store->to.index, store->to.mask}, assuming_truth(store->value, running.result, true));
+      return true;
+    });
+    append(result, std::move(arms));
+    const Expr now = is_inside ? out.load(running.from, running.result.type()) : running.result;
+    const bool is_bool = any_statement(between, [&](const Stmt& stmt) { return stmt.is<Store>() && uses(stmt.as<Store>()->value, resize(running.result, boolean)); });
+    const Expr when_true = out.load(if_true);
+    ExprMap chosen{{read->as<Load>()->result, select(is_bool ? resize(now, boolean) : ~equal(now, 0), when_true, out.load(variable))}};
+    Block rest(after.begin(), after.end());
+    substitute_all(rest, chosen);
+    append(result, std::move(rest));
+    block = std::move(result);
+    return;
+  }
+}
+
+void mask_loads(Block& arm, Expr taken) {
+  for (Stmt& stmt : arm) {
+    if (Load* load = stmt.as<Load>(); load != nullptr && !load->from.buffer->is_variable()) load->from = masked(load->from, taken);
+    for (Block* inner : blocks_of(stmt)) mask_loads(*inner, taken);
+  }
+}
+
 void flatten(If& branch, Emitter& out) {
   std::vector<Stmt> stores;
   for (Block* arm : {&branch.then, &branch.otherwise}) {
@@ -36,9 +105,11 @@ void flatten(If& branch, Emitter& out) {
       }
       const auto twin = std::ranges::find_if(stores, [&](const Stmt& other) {
         const Access& place = other.as<Store>()->to;
-        return place.buffer == store->to.buffer && place.buffer->is_variable() && place.mask == ~taken && store->to.is_unmasked();
+        return place.buffer == store->to.buffer && place.index == store->to.index && other.as<Store>()->value.type() == store->value.type() && place.mask == ~taken && store->to.is_unmasked();
       });
-      if (twin != stores.end()) {
+      // Merged, the store takes its twin's place, so no other may lie on that buffer.
+      const auto is_on_buffer = [&](const Stmt& other) { return other.as<Store>()->to.buffer == store->to.buffer; };
+      if (twin != stores.end() && std::ranges::count_if(stores, is_on_buffer) == 1) {
         *twin->as<Store>() = {store->to, select(taken, store->value, twin->as<Store>()->value)};
       } else {
         store->to = masked(store->to, taken);
@@ -49,35 +120,53 @@ void flatten(If& branch, Emitter& out) {
   append(out.block(), std::move(stores));
 }
 
-void flatten_in(For& loop, Pool& pool) {
+bool flatten_in(For& loop, Pool& pool) {
   const BufferSet own = declared_buffers(loop.body);
   ExprSet changing = defined_values(loop.body);
   changing.insert(loop.index);
   const std::vector<Use> uses = uses_in(loop.body);
   ExprSet updated, updated_by_all;
+  std::vector<Load> running;
   for (const Use& load : uses) {
     const auto writes_there = [&](const Use& use) { return use.writes && use.buffer() == load.buffer() && use.access->index == load.access->index; };
     if (!load.stmt->is<Load>() || own.contains(load.buffer()) || std::ranges::none_of(uses, writes_there)) continue;
     updated.insert(definition_of(*load.stmt));
     if (!uses_any(load.access->index, changing)) updated_by_all.insert(definition_of(*load.stmt));
+    if (!load.type.is_float() && !load.type.is_bool()) running.push_back(*load.stmt->as<Load>());
   }
+  for (const Load& load : running) split_truth(loop.body, load, pool);
+  bool changed = false;
   rewrite(loop.body, pool, [&](Stmt& stmt, Emitter& out) {
     If* branch = stmt.as<If>();
     if (branch == nullptr || !uses_any(branch->condition, updated)) return false;
     // Under `i == 0`, or any test that only some iterations can pass, a load may be valid for those alone.
     const bool may_speculate = std::ranges::all_of(conjuncts(branch->condition), [&](Expr term) { return uses_any(term, updated_by_all); });
-    if (!can_flatten(branch->then, may_speculate) || !can_flatten(branch->otherwise, may_speculate)) return false;
+    const BufferSet inner = declared_buffers(only(stmt));
+    const bool sets_truths = !has<For, While>(only(stmt)) && std::ranges::all_of(written_buffers(only(stmt)), [&](const Buffer* buffer) { return inner.contains(buffer) || (buffer->is_variable() && buffer->type.is_bool()); });
+    const bool may_load = may_speculate || sets_truths;
+    if (may_load)
+      for (Block* arm : blocks_of(stmt)) localise_truths(*arm, pool);
+    if (!can_flatten(branch->then, may_load) || !can_flatten(branch->otherwise, may_load)) return false;
+    // `seen[bin] = seen[bin] || c` keeps its loads under the test, and so still reads the element: harmlessly, since an
+    // element that has turned stays so.
+    if (!may_speculate && sets_truths) {
+      mask_loads(branch->then, branch->condition);
+      mask_loads(branch->otherwise, ~branch->condition);
+    }
     flatten(*branch, out);
-    return true;
+    return changed = true;
   });
+  return changed;
 }
 
 }  // namespace
 
-void flatten_branches(Block& block, Pool& pool) {
+bool flatten_branches(Block& block, Pool& pool) {
+  bool changed = false;
   walk_mutable(block, [&](Stmt& stmt) {
-    if (is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1) flatten_in(*stmt.as<For>(), pool);
+    if (is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1) changed |= flatten_in(*stmt.as<For>(), pool);
   });
+  return changed;
 }
 
 }  // namespace gale::passes

@@ -116,11 +116,13 @@ class Forwarder {
 
   bool keeps(const Store& store, Contents& contents, Recogniser& recogniser, Emitter& out) {
     const Expr old = contents.certain(store.to, store.value.type());
-    if (old == store.value || store.to.mask.is_constant(0)) return false;
+    // flatten_branches relies on every path setting a truth value, even to the zero that it starts as.
+    const bool must_stay = recognise_ == Recognise::not_yet && store.value.type().is_bool();
+    if ((old == store.value && !must_stay) || store.to.mask.is_constant(0)) return false;
     contents.forget(store.to, store.value.type());
     if (store.to.is_unmasked() || old)
       contents.remember(element(store.to.buffer, store.to.index), old ? select(store.to.mask, store.value, old) : store.value);
-    return recognise_ == Recognise::nothing || !old || !recogniser.replace(store, old, is_contended(store.to), out);
+    return recognise_ != Recognise::accumulations || !old || !recogniser.replace(store, old, is_contended(store.to), out);
   }
 
   /// Whether several iterations of a parallel loop may write this place.

@@ -4,7 +4,7 @@
 
 namespace gale::passes {
 
-enum class Recognise : bool { nothing, accumulations };
+enum class Recognise : std::uint8_t { nothing, not_yet, accumulations };
 
 /// Replaces loads by values already known to be there, drops stores that change nothing, and puts indices in canonical
 /// form. Knowing what each place holds is also what shows a store to be an accumulation.

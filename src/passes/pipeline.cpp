@@ -32,7 +32,7 @@ Expr work_of(const Block& block, const ExprSet& inner, Pool& pool) {
   Block straight;
   for (const Stmt& stmt : block) {
     const For* loop = stmt.as<For>();
-    const Expr steps = loop != nullptr && !uses_any(loop->extent, inner) ? minimum(resize(loop->extent, i64), pool.index(most))
+    const Expr steps = loop != nullptr && !contains(loop->extent, [&](Expr node) { return inner.contains(node) || node.type().is_vector(); }) ? minimum(resize(loop->extent, i64), pool.index(most))
                        : pool.index(loop != nullptr ? std::min(loop->extent.range().high, unknown_steps * 16) : stmt.is<While>() ? unknown_steps : 1);
     for (const Block* nested : blocks_of(stmt)) work = minimum(work + steps * work_of(*nested, inner, pool), pool.index(most));
     if (blocks_of(stmt).empty()) straight.push_back(stmt);

@@ -1,5 +1,7 @@
 #include "passes/recognise.hpp"
 
+#include "ir/simplify.hpp"
+
 #include <algorithm>
 #include <optional>
 
@@ -9,6 +11,7 @@ namespace {
 struct Step {
   std::optional<Op> op;  ///< None for an assignment.
   Expr value, mask;
+  Expr before{};  ///< Of a minimum or maximum: what the value has to beat.
 };
 
 bool is_extremum(Op op) { return op == Op::min || op == Op::max || op == Op::umin || op == Op::umax; }
@@ -23,19 +26,14 @@ struct Contest {
 std::optional<Contest> as_contest(Expr test, Expr old, Expr value) {
   const Expr opposite = negated(test);
   const Expr comparison = opposite ? opposite : test;
-  if (!comparison.is(Op::lt) && !comparison.is(Op::le) && !comparison.is(Op::ult)) return std::nullopt;
   if (opposite && old.type().is_float()) return std::nullopt;
-  const auto is = [](Expr side, Expr wanted) {
-    return side == wanted || ((side.is(Op::sext) || side.is(Op::zext)) && side[0] == wanted);
-  };
-  const bool old_first = is(comparison[0], old) && is(comparison[1], value);
-  if (!old_first && !(is(comparison[1], old) && is(comparison[0], value))) return std::nullopt;
-  const Expr promoted = comparison[old_first ? 0 : 1], other = comparison[old_first ? 1 : 0];
-  const bool from_unsigned = promoted != old && promoted.is(Op::zext);
-  if (promoted != old && (from_unsigned ? other.range().low < 0 : other.is(Op::zext))) return std::nullopt;
-  const bool is_unsigned = comparison.is(Op::ult) || from_unsigned;
-  const bool is_max = old_first != static_cast<bool>(opposite);
-  return Contest{is_unsigned ? (is_max ? Op::umax : Op::umin) : (is_max ? Op::max : Op::min), opposite || comparison.is(Op::le)};
+  for (const bool old_first : {true, false}) {
+    const std::optional<bool> is_unsigned = old_first ? orders(comparison, old, value) : orders(comparison, value, old);
+    const bool is_max = old_first != static_cast<bool>(opposite);
+    if (is_unsigned)
+      return Contest{*is_unsigned ? (is_max ? Op::umax : Op::umin) : (is_max ? Op::max : Op::min), opposite || comparison.is(Op::le)};
+  }
+  return std::nullopt;
 }
 
 /// Splits a condition into a contest and the terms that do not use `old`.
@@ -49,6 +47,16 @@ std::optional<std::pair<Contest, Expr>> split_contest(Expr condition, Expr old, 
       return std::nullopt;
   }
   return contest ? std::optional(std::pair(*contest, rest)) : std::nullopt;
+}
+
+/// A constant, if the condition is true or false whatever its terms are. Tries only a few terms.
+Expr settled(Expr condition, int terms_left = 8) {
+  Expr term = condition;
+  while (term.is(Op::select) || is_bitwise(term.op())) term = term[0];
+  if (term.is(Op::constant) || terms_left == 0) return condition;
+  const auto given = [&](bool value) { return settled(substitute(condition, term, term.pool().truth(value)), terms_left - 1); };
+  const Expr if_false = given(false);
+  return if_false.is(Op::constant) && if_false == given(true) ? if_false : condition;
 }
 
 class Decomposer {
@@ -71,8 +79,8 @@ class Decomposer {
   }
 
  private:
-  bool add(std::optional<Op> op, Expr value, Expr mask) {
-    steps.push_back({op, value, mask});
+  bool add(std::optional<Op> op, Expr value, Expr mask, Expr before = {}) {
+    steps.push_back({op, value, mask, before});
     return true;
   }
 
@@ -84,7 +92,7 @@ class Decomposer {
   }
 
   bool add_operation(Expr operation, std::size_t side, Expr mask) {
-    return operation.is(Op::sub) ? add(Op::add, negate(operation[1]), mask) : add(operation.op(), operation[1 - side], mask);
+    return operation.is(Op::sub) ? add(Op::add, negate(operation[1]), mask) : add(operation.op(), operation[1 - side], mask, operation[side]);
   }
 
   bool operation(Expr value, Expr mask) {
@@ -96,13 +104,15 @@ class Decomposer {
   }
 
   bool choice(Expr condition, Expr if_true, Expr if_false, Expr mask) {
+    if (!uses(condition, old_) && !uses(if_true, old_))  // An assignment overrides whatever came before it.
+      return decompose(if_false, mask) && decompose(if_true, mask & condition);
     if (!uses(condition, old_)) return decompose(if_true, mask & condition) && decompose(if_false, mask & ~condition);
-    if (if_true == old_ && is_contended_ && condition.is(Op::le))  // `best >= v ? best : v`
-      return choice(less(condition[1], condition[0]), if_false, old_, mask);
-    if (if_true == old_) return choice(~condition, if_false, old_, mask);
-    if (if_false != old_ || uses(if_true, old_)) return false;
-    const auto contest = split_contest(condition, old_, if_true);
-    return contest && add(contest->first.op, if_true, mask & contest->second);
+    if (!uses(if_false, old_) && uses(if_true, old_)) {
+      const bool skips_nan = is_contended_ && condition.is(Op::le);  // `best >= v ? best : v`
+      return choice(skips_nan ? less(condition[1], condition[0]) : ~condition, if_false, if_true, mask);
+    }
+    const auto contest = uses(if_true, old_) ? std::nullopt : split_contest(condition, if_false, if_true);
+    return contest && !uses(contest->second, old_) && decompose(if_false, mask) && add(contest->first.op, if_true, mask & contest->second, if_false);
   }
 
   /// C++ does narrow arithmetic in int.
@@ -125,22 +135,15 @@ class Decomposer {
     return side && wide[*side].is(Op::float_cast) && decompose(wide[*side][0], mask) && add_operation(wide, *side, mask);
   }
 
-  /// `any = any || c` and `all = all && c`, on a bool or an integer.
+  /// `any = any || c` and its kin, on a bool or an integer, told apart by what they give for a false and a true value.
   bool logical(Expr truth, Expr mask) {
-    if (truth.is(Op::trunc) && truth[0] == old_) return true;
-    if (negated(truth) == equal(old_, 0)) return add(Op::umin, like(old_, 1), mask);
-    if (const Expr zero = negated(truth); zero && zero.is(Op::eq) && zero[1].is_constant(0) && is_bitwise(zero[0].op())) {
-      // `any |= flags`, where C++ has promoted a bool to meet an integer.
-      const Expr promoted = zero[0];
-      const std::optional<std::size_t> side = running_side(promoted);
-      if (!side || !promoted[*side].is(Op::zext) || !promoted[*side][0].type().is_bool()) return false;
-      const Expr other = promoted[1 - *side];
-      if (promoted.is(Op::bit_xor) && !other.range().within({0, 1})) return false;
-      return logical(binary(promoted.op(), promoted[*side][0], promoted.is(Op::bit_or) ? ~equal(other, 0) : resize(other, boolean)), mask);
-    }
-    const std::optional<std::size_t> side = is_bitwise(truth.op()) ? running_side(truth) : std::nullopt;
-    if (!side || !logical(truth[*side], mask)) return false;
-    return add(truth.is(Op::bit_or) ? Op::umax : truth.is(Op::bit_and) ? Op::umin : Op::bit_xor, resize_unsigned(truth[1 - *side], old_.type()), mask);
+    const Expr if_false = settled(assuming_truth(truth, old_, false)), if_true = settled(assuming_truth(truth, old_, true));
+    if (uses(if_false, old_) || uses(if_true, old_)) return false;
+    if (uses(truth, equal(old_, 0))) add(Op::umin, like(old_, 1), mask);
+    const auto add_truth = [&](Op op, Expr value) { return add(op, resize_unsigned(value, old_.type()), mask); };
+    if (if_false.is_constant(0)) return if_true.is_constant(1) || add_truth(Op::umin, if_true);
+    if (if_true.is_constant(1)) return add_truth(Op::umax, if_false);
+    return settled(if_false ^ if_true).is_constant(1) && add_truth(Op::bit_xor, if_false);
   }
 
   Expr old_;
@@ -150,52 +153,66 @@ class Decomposer {
 
 bool same_terms(Expr a, Expr b) { return std::ranges::is_permutation(conjuncts(a), conjuncts(b)); }
 
-/// Whether `stmt` may move down past the statements that follow it, up to `end`.
-bool can_sink(const Stmt* stmt, const Stmt* end) {
-  for (const Use& moved : own_uses(*stmt))
-    for (const Use& other : uses_in({stmt + 1, end}))
+/// Whether `stmt` may move from one end of `between` to the other.
+bool can_cross(const Stmt& stmt, Statements between) {
+  const ExprSet defined = defined_values(between);
+  if (std::ranges::any_of(free_values(only(stmt)), [&](Expr value) { return defined.contains(value); })) return false;
+  for (const Use& moved : own_uses(stmt))
+    for (const Use& other : uses_in(between))
       if (may_overlap(*moved.access, moved.type, *other.access, other.type)) return false;
   return true;
 }
 
 }  // namespace
 
+Expr assuming_truth(Expr expr, Expr value, bool is_true) {
+  if (value.type().is_float() || value.type().is_bool()) return expr;
+  // Only a bool is truncated to a truth value, so that is all there is to know of it.
+  ExprMap known{{resize(value, boolean), value.pool().truth(is_true)}, {equal(value, 0), value.pool().truth(!is_true)}};
+  return substitute(expr, known);
+}
+
 bool Recogniser::replace(const Store& store, Expr old, bool is_contended, Emitter& out) {
   const Type type = old.type();
   if (type.is_bool() || type.is_vector() || old.is(Op::constant)) return false;
   const Expr value = select(store.to.mask, store.value, old);
   Decomposer decomposer(old, is_contended);
-  if (!uses(value, old) || !decomposer.decompose(value, out.pool().truth(true))) return false;
-  for (const auto& [op, operand, mask] : decomposer.steps) {
+  if ((!uses(value, old) && !uses(store.to.mask, old)) || !decomposer.decompose(value, out.pool().truth(true))) return false;
+  for (const auto& [op, operand, mask, before] : decomposer.steps) {
     const Access place{store.to.buffer, store.to.index, mask};
     if (!op) {
       out.store(place, operand);
       continue;
     }
-    if (is_contended && is_extremum(*op) && decomposer.steps.size() == 1) extrema_.push_back({out.block().size(), old});
+    if (is_contended && is_extremum(*op) && before) extrema_.push_back({out.block().size(), before});
     out.add(Accumulate{*op, type, place, operand});
   }
   return true;
 }
 
-void Recogniser::attach_followers(Block& block) const {
-  // A statement that has moved leaves an empty `if` behind, so that positions stay valid.
-  const auto vacate = [](Stmt& stmt, Pool& pool) { stmt.node = If{pool.truth(true), {}, {}}; };
-  for (auto [position, old] : extrema_) {
-    for (std::size_t i = 0; i < block.size(); ++i) {
-      const Store* store = block[i].as<Store>();
-      Accumulate* leader = block[position].as<Accumulate>();
-      if (store == nullptr || uses(store->value, old) || uses(store->to.index, old)) continue;
-      const auto contest = split_contest(store->to.mask, old, leader->value);
-      if (!contest || contest->first.op != leader->op || !same_terms(contest->second, leader->to.mask)) continue;
-      if (!leader->followers.empty() && leader->last_on_ties != contest->first.wins_ties) continue;
-      if (!can_sink(&block[std::min(i, position)], &block[std::max(i, position)])) continue;
-      leader->last_on_ties = contest->first.wins_ties;
-      leader->followers.push_back({element(store->to.buffer, store->to.index), store->value});
-      vacate(block[i], old.pool());
-      if (i > position) std::swap(block[i], block[std::exchange(position, i)]);
-    }
-  }
+bool Recogniser::attach(Block& block, Extremum& extremum, std::size_t follower) {
+  const Store* store = block[follower].as<Store>();
+  Accumulate& leader = *block[extremum.position].as<Accumulate>();
+  if (store == nullptr || uses(store->value, extremum.before) || uses(store->to.index, extremum.before)) return false;
+  const auto contest = split_contest(store->to.mask, extremum.before, leader.value);
+  if (!contest || contest->first.op != leader.op || !same_terms(contest->second, leader.to.mask)) return false;
+  if (!leader.followers.empty() && leader.last_on_ties != contest->first.wins_ties) return false;
+  const auto [first, last] = std::minmax(follower, extremum.position);
+  const Statements between = Statements(block).subspan(first + 1, last - first - 1);
+  const bool joins_leader = can_cross(block[follower], between);
+  if (!joins_leader && !can_cross(block[extremum.position], between)) return false;
+  leader.last_on_ties = contest->first.wins_ties;
+  leader.followers.push_back({element(store->to.buffer, store->to.index), store->value});
+  // An empty `if` keeps the positions of the other statements.
+  block[follower].node = If{extremum.before.pool().truth(true), {}, {}};
+  if (!joins_leader) std::swap(block[follower], block[std::exchange(extremum.position, follower)]);
+  return true;
+}
+
+void Recogniser::attach_followers(Block& block) {
+  for (bool changed = true; std::exchange(changed, false);)
+    for (Extremum& extremum : extrema_)
+      for (std::size_t i = 0; i < block.size(); ++i) changed |= attach(block, extremum, i);
 }
 
 }  // namespace gale::passes

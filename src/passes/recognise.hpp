@@ -6,6 +6,9 @@
 
 namespace gale::passes {
 
+/// `expr` for a `value` that counts as true, or as false.
+Expr assuming_truth(Expr expr, Expr value, bool is_true);
+
 /// Finds the accumulations of one block. The rewrite keeps the order of operations, so it is exact: whether an
 /// accumulation may be reordered shows afterwards, in whether anything still loads its running value.
 class Recogniser {
@@ -15,13 +18,15 @@ class Recogniser {
   bool replace(const Store& store, Expr old, bool is_contended, Emitter& out);
 
   /// Joins `at = i` to the `best = v` that happens under the same comparison.
-  void attach_followers(Block& block) const;
+  void attach_followers(Block& block);
 
  private:
   struct Extremum {
     std::size_t position;
-    Expr old;
+    Expr before;
   };
+
+  static bool attach(Block& block, Extremum& extremum, std::size_t follower);
 
   std::vector<Extremum> extrema_;
 };

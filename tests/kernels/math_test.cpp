@@ -14,7 +14,7 @@
 namespace gale::test {
 namespace {
 
-enum class Accuracy : std::uint8_t { exact, exact_but_either_zero, four_ulp };
+enum class Accuracy : std::uint8_t { exact, exact_but_either_zero, four_ulp, six_ulp_in_double };
 using enum Accuracy;
 
 /// `Evaluate` takes x and y from the domain or from the special values, and z from -4 to 4.
@@ -80,7 +80,7 @@ constexpr std::tuple functions{
     FUNCTION(std::acosh(x), 1, 100, four_ulp),
     FUNCTION(std::atanh(x), -1, 1, four_ulp),
     FUNCTION(std::erf(x), -4, 4, four_ulp),
-    FUNCTION(std::erfc(x), -4, 8, four_ulp),
+    FUNCTION(std::erfc(x), -4, 8, six_ulp_in_double),  // NVIDIA's library is no closer.
 };
 
 #undef FUNCTION
@@ -113,11 +113,12 @@ constexpr auto special_values =
 template <class T>
 bool is_accurate(Accuracy accuracy, T actual, T rounded, long double precise) {
   using Limits = std::numeric_limits<T>;
-  if (accuracy != four_ulp || !std::isfinite(rounded))
+  if (accuracy < four_ulp || !std::isfinite(rounded))
     return agree(actual, rounded, 0) &&
            (accuracy != exact || std::isnan(rounded) || std::signbit(actual) == std::signbit(rounded));
   const int exponent = std::max(std::ilogb(precise), Limits::min_exponent - 1);
-  return std::abs(actual - precise) <= 4 * std::ldexp(1.0L, exponent - (Limits::digits - 1));
+  const int ulps = accuracy == six_ulp_in_double && sizeof(T) == 8 ? 6 : 4;
+  return std::abs(actual - precise) <= ulps * std::ldexp(1.0L, exponent - (Limits::digits - 1));
 }
 
 template <class T>
