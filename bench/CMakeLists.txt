@@ -13,16 +13,22 @@ target_compile_features(gale_bench_plain_gpu PUBLIC cxx_std_20)
 target_include_directories(gale_bench_plain_gpu PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gale_bench_plain_gpu PUBLIC gale_warnings fmt::fmt)
 
-add_executable(gale_bench
-  baseline_run.cpp check.cpp harness.cpp host_access.cpp main.cpp problem.cpp report.cpp supervisor.cpp timing.cpp
-  baselines/opencl.cpp baselines/openmp.cpp)
+add_library(gale_bench_common STATIC
+  baseline_run.cpp check.cpp problem.cpp timing.cpp baselines/opencl.cpp baselines/openmp.cpp)
+gale_add_kernels(gale_bench_common workloads/vectors.cpp)
+set_target_properties(gale_bench_common PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(gale_bench_common PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(gale_bench_common
+  PUBLIC gale::gale gale_bench_plain_gpu Threads::Threads PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+
+add_executable(gale_bench harness.cpp host_access.cpp main.cpp report.cpp supervisor.cpp)
 gale_add_kernels(gale_bench
-  workloads/compute.cpp workloads/dense.cpp workloads/graphs.cpp workloads/memory.cpp workloads/neighbourhood.cpp
-  workloads/vectors.cpp)
-target_compile_definitions(gale_bench PRIVATE CL_TARGET_OPENCL_VERSION=120)
-target_link_libraries(gale_bench PRIVATE
-  gale::gale gale_bench_plain_gpu CLI11::CLI11 nlohmann_json::nlohmann_json OpenCL::OpenCL Threads::Threads
-  ${CMAKE_DL_LIBS})
+  workloads/compute.cpp workloads/dense.cpp workloads/graphs.cpp workloads/memory.cpp workloads/neighbourhood.cpp)
+target_link_libraries(gale_bench PRIVATE gale_bench_common CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(gale_overhead overhead/main.cpp overhead/tiny_tasks.cpp)
+gale_add_kernels(gale_overhead overhead/first_executions.cpp overhead/long_graphs.cpp overhead/transfers.cpp)
+target_link_libraries(gale_overhead PRIVATE gale_bench_common CLI11::CLI11)
 
 # Baselines that need this processor or a driver are modules, which gale_bench loads from here when it wants them.
 set(module_directory ${PROJECT_BINARY_DIR}/lib/gale_bench)
@@ -58,4 +64,5 @@ if(TARGET CUDA::cuda_driver AND TARGET CUDA::nvrtc AND TARGET CUDA::cublas)
   set_target_properties(gale_bench_cuda PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${module_directory} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR}")
   add_dependencies(gale_bench gale_bench_cuda)
+  add_dependencies(gale_overhead gale_bench_cuda)
 endif()

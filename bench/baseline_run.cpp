@@ -1,11 +1,22 @@
 #include "baseline_run.hpp"
 
+#include "baselines/module.hpp"
 #include "timing.hpp"
 
 #include <stdexcept>
 #include <string>
 
 namespace bench {
+
+gale::Device chosen_device(const std::string& id) { return id.empty() ? gale::default_device() : gale::device(id); }
+
+std::unique_ptr<Platform> platform_of(const gale::Device& device) {
+  if (device.backend() == gale::Backend::cpu) return openmp_platform();
+  if (device.backend() == gale::Backend::opencl) return opencl_platform(device.name());
+  const int ordinal = std::stoi(device.id().substr(device.id().find(':') + 1));
+  return std::unique_ptr<Platform>(
+      Module::built("cuda").function<decltype(gale_bench_cuda_platform)>("gale_bench_cuda_platform")(ordinal));
+}
 
 BaselineRun::BaselineRun(Platform& platform, const Problem& problem) : platform_(platform), problem_(problem) {
   for (const Buffer& buffer : problem.buffers()) memory_.push_back(platform.allocate(size_bytes(buffer.data)));
@@ -21,6 +32,8 @@ void BaselineRun::upload(Role role) const {
 }
 
 std::vector<Candidate> BaselineRun::plain() const { return platform_.plain(problem_.program, memory_); }
+
+std::vector<Candidate> BaselineRun::recorded() const { return platform_.recorded(problem_.program, memory_); }
 
 std::optional<Candidate> BaselineRun::library() const {
   return problem_.library_call ? platform_.library(*problem_.library_call, memory_) : std::nullopt;

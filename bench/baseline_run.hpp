@@ -3,9 +3,19 @@
 #include "baselines/platform.hpp"
 #include "problem.hpp"
 
+#include <gale/device.hpp>
+
+#include <memory>
+#include <string>
 #include <vector>
 
 namespace bench {
+
+/// Gale's default device if `id` is empty.
+gale::Device chosen_device(const std::string& id);
+
+/// What runs the baselines on the same hardware as `device`.
+std::unique_ptr<Platform> platform_of(const gale::Device& device);
 
 struct TimedCandidate {
   Candidate candidate;
@@ -18,6 +28,7 @@ class BaselineRun {
   BaselineRun(Platform& platform, const Problem& problem);
 
   std::vector<Candidate> plain() const;
+  std::vector<Candidate> recorded() const;
   std::optional<Candidate> library() const;
 
   /// What one run makes of the first values.

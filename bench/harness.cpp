@@ -1,7 +1,6 @@
 #include "harness.hpp"
 
 #include "baseline_run.hpp"
-#include "baselines/module.hpp"
 #include "check.hpp"
 #include "timing.hpp"
 
@@ -16,14 +15,6 @@ namespace {
 /// Math::fast allows TF32, which keeps 10 bits of each operand.
 constexpr double fast_math_tolerance = 5e-3;
 
-std::unique_ptr<Platform> platform_of(const gale::Device& device) {
-  if (device.backend() == gale::Backend::cpu) return openmp_platform();
-  if (device.backend() == gale::Backend::opencl) return opencl_platform(device.name());
-  const int ordinal = std::stoi(device.id().substr(device.id().find(':') + 1));
-  return std::unique_ptr<Platform>(
-      Module::built("cuda").function<decltype(gale_bench_cuda_platform)>("gale_bench_cuda_platform")(ordinal));
-}
-
 std::string shape_text(Shape shape) {
   std::vector<int> sizes{shape.m, shape.n, shape.k};
   std::erase(sizes, 1);
@@ -33,9 +24,7 @@ std::string shape_text(Shape shape) {
 }  // namespace
 
 Harness::Harness(Settings settings)
-    : settings_(std::move(settings)),
-      device_(settings_.device.empty() ? gale::default_device() : gale::device(settings_.device)),
-      platform_(platform_of(device_)) {
+    : settings_(std::move(settings)), device_(chosen_device(settings_.device)), platform_(platform_of(device_)) {
   if (!settings_.only_gale) copy_bytes_per_ms_ = copy_bytes_per_millisecond(*platform_, device_.is_gpu());
 }
 

@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <regex>
 #include <stdexcept>
@@ -65,6 +66,7 @@ int run(int argument_count, char** arguments) {
   std::erase_if(jobs, [&](const Job& job) { return !std::regex_search(job.row.workload, pattern); });
   if (jobs.empty()) throw std::runtime_error("no workload matches " + filter);
 
+  setenv("GALE_CACHE_DIR", "off", 1);  // A first execution must include its compilation.
   Report report(json_path);
   run_jobs(jobs, settings, seconds_per_job, report);
   return report.finish() ? 0 : 1;

@@ -21,7 +21,7 @@ struct Row {
   std::string error;  ///< Empty if the result was right. Otherwise Gale's times mean nothing.
 
   double gale_ms = 0, first_ms = 0, iterations = 0;
-  std::int64_t compilations = 0;  ///< In the first execution; none if the kernels came from the disk cache.
+  std::int64_t compilations = 0;  ///< In the first execution; none if an earlier row compiled the same kernels.
   std::int64_t launches = 0, bytes_transferred = 0;  ///< In a later execution.
   Rival plain, library, bandwidth;
 };

@@ -76,6 +76,15 @@ struct BoundLaunch {
   std::vector<void*> arguments;  // Each points at a device address.
 };
 
+/// A program's launches for one block shape, with all that they point into.
+struct BoundList {
+  std::string label;
+  Extent block;
+  std::vector<BoundLaunch> launches;
+  std::shared_ptr<void> module;
+  std::shared_ptr<std::vector<CUdeviceptr>> addresses;
+};
+
 class Cuda final : public Platform {
  public:
   explicit Cuda(int ordinal) {
@@ -112,6 +121,13 @@ class Cuda final : public Platform {
             }};
   }
 
+  std::shared_ptr<void> allocate_pinned(std::size_t bytes) override {
+    enter();
+    void* address = nullptr;
+    check(cuMemAllocHost(&address, bytes), "allocate pinned memory");
+    return owned(address, cuMemFreeHost);
+  }
+
   // Copies go through the stream: it does not wait for the default one.
   void upload(const Memory& target, const void* source, std::size_t bytes) override {
     enter();
@@ -126,27 +142,24 @@ class Cuda final : public Platform {
   }
 
   std::vector<Candidate> plain(const Program& program, const std::vector<Memory>& buffers) override {
-    enter();
-    CUmodule loaded = nullptr;
-    check(cuModuleLoadData(&loaded, compile(gpu_source(program, prelude), architecture()).data()), "load a module");
-    const std::shared_ptr<void> module(loaded, [context = context_](CUmodule owned) {
-      cuCtxSetCurrent(context);
-      cuModuleUnload(owned);
-    });
-    const auto addresses = std::make_shared<std::vector<CUdeviceptr>>();
-    for (const Memory& buffer : buffers) addresses->push_back(address_of(buffer));
-
     std::vector<Candidate> candidates;
-    for (const LaunchList& list : launch_lists(program)) {
-      std::vector<BoundLaunch> launches;
-      for (const Launch& launch : list.launches) {
-        BoundLaunch& bound = launches.emplace_back(BoundLaunch{nullptr, launch.groups, {}});
-        check(cuModuleGetFunction(&bound.function, loaded, launch.entry.c_str()), "find a kernel");
-        for (const std::size_t buffer : launch.buffers) bound.arguments.push_back(&addresses->at(buffer));
-      }
-      candidates.push_back(
-          {list.label, [this, module, addresses, launches, block = list.block]() mutable { run(launches, block); }});
-    }
+    for (BoundList& list : bind(program, buffers))
+      candidates.push_back({list.label, [this, list]() mutable {
+                              enter();
+                              enqueue(list);
+                              finish();
+                            }});
+    return candidates;
+  }
+
+  std::vector<Candidate> recorded(const Program& program, const std::vector<Memory>& buffers) override {
+    std::vector<Candidate> candidates;
+    for (BoundList& list : bind(program, buffers))
+      candidates.push_back({list.label, [this, module = list.module, graph = record(list)] {
+                              enter();
+                              check(cuGraphLaunch(graph.get(), stream_), "launch a graph");
+                              finish();
+                            }});
     return candidates;
   }
 
@@ -174,13 +187,53 @@ class Cuda final : public Platform {
     return 10 * major + minor;
   }
 
-  void run(std::vector<BoundLaunch>& launches, Extent block) const {
+  template <class Object>
+  std::shared_ptr<Object> owned(Object* handle, CUresult (*destroy)(Object*)) const {
+    return {handle, [context = context_, destroy](Object* object) {
+              cuCtxSetCurrent(context);
+              destroy(object);
+            }};
+  }
+
+  std::vector<BoundList> bind(const Program& program, const std::vector<Memory>& buffers) const {
     enter();
-    for (auto& [function, groups, arguments] : launches)
+    CUmodule loaded = nullptr;
+    check(cuModuleLoadData(&loaded, compile(gpu_source(program, prelude), architecture()).data()), "load a module");
+    const auto module = owned(loaded, cuModuleUnload);
+    const auto addresses = std::make_shared<std::vector<CUdeviceptr>>();
+    for (const Memory& buffer : buffers) addresses->push_back(address_of(buffer));
+
+    std::vector<BoundList> lists;
+    for (const LaunchList& list : launch_lists(program)) {
+      std::vector<BoundLaunch> launches;
+      for (const Launch& launch : list.launches) {
+        BoundLaunch& bound = launches.emplace_back(BoundLaunch{nullptr, launch.groups, {}});
+        check(cuModuleGetFunction(&bound.function, loaded, launch.entry.c_str()), "find a kernel");
+        for (const std::size_t buffer : launch.buffers) bound.arguments.push_back(&addresses->at(buffer));
+      }
+      lists.push_back({list.label, list.block, std::move(launches), module, addresses});
+    }
+    return lists;
+  }
+
+  void enqueue(BoundList& list) const {
+    const Extent block = list.block;
+    for (auto& [function, groups, arguments] : list.launches)
       check(cuLaunchKernel(function, groups.x, groups.y, groups.z, block.x, block.y, block.z, 0, stream_,
                            arguments.data(), nullptr),
             "launch a kernel");
-    finish();
+  }
+
+  /// The graph copies the arguments, but needs the list's module to stay loaded.
+  std::shared_ptr<CUgraphExec_st> record(BoundList& list) const {
+    check(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "begin a graph");
+    enqueue(list);
+    CUgraph captured = nullptr;
+    check(cuStreamEndCapture(stream_, &captured), "end a graph");
+    const auto graph = owned(captured, cuGraphDestroy);
+    CUgraphExec executable = nullptr;
+    check(cuGraphInstantiateWithFlags(&executable, graph.get(), 0), "instantiate a graph");
+    return owned(executable, cuGraphExecDestroy);
   }
 
   // cuBLAS is column-major, so it sees each matrix transposed, and computes the transpose of the product.

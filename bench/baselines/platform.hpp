@@ -64,11 +64,17 @@ class Platform {
   virtual std::string description() = 0;
 
   virtual Memory allocate(std::size_t bytes) = 0;
+  /// Page-locked host memory, or null where the platform has none.
+  virtual std::shared_ptr<void> allocate_pinned(std::size_t /*bytes*/) { return nullptr; }
   virtual void upload(const Memory& target, const void* source, std::size_t bytes) = 0;
   virtual void download(void* target, const Memory& source, std::size_t bytes) = 0;
 
   /// The program once for each block shape or compiler. The fastest counts.
   virtual std::vector<Candidate> plain(const Program& program, const std::vector<Memory>& buffers) = 0;
+  /// The same launches, recorded once and then replayed as a whole. Empty where the platform cannot do that.
+  virtual std::vector<Candidate> recorded(const Program& /*program*/, const std::vector<Memory>& /*buffers*/) {
+    return {};
+  }
   /// The vendor's BLAS, where there is one.
   virtual std::optional<Candidate> library(const MatrixProduct& product, const std::vector<Memory>& buffers) = 0;
 };
