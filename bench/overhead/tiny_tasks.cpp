@@ -32,7 +32,7 @@ void measure_chain(const gale::Device& device, Platform* platform, int tasks) {
   const std::vector<float> first_x = x.to_vector(), first_y = y.to_vector();
   for (int task = 0; task < tasks; ++task) add_axpy(problem, x, y);
   problem.program.gpu_text = vector_gpu_text;
-  problem.program.required_block = Extent{size};
+  problem.program.required_block = Extent{.x = size};
 
   std::optional<BaselineRun> baseline;
   std::vector<std::string> rival_names;

@@ -24,7 +24,7 @@ constexpr std::size_t mebibyte = 1 << 20, bytes = 256 * mebibyte;
 constexpr int size = bytes / sizeof(int);
 
 // The kernels touch only the first element, the last and two between, so that the time is that of the copy.
-constexpr int sample_count = 4, stride = (size - 1) / (sample_count - 1);
+constexpr std::int64_t sample_count = 4, stride = (size - 1) / (sample_count - 1);
 
 void add_samples(const IntArray& large, IntArray& sums) {
   for (int i : gale::parallel(sample_count)) sums[i] += large[i * stride] % 1000;
@@ -50,8 +50,8 @@ Copies pinned_copies(Platform* platform) {
   const std::shared_ptr<void> host = platform != nullptr ? platform->allocate_pinned(bytes) : nullptr;
   if (!host) return {};
   const Memory memory = platform->allocate(bytes);
-  Copies copies{[=] { platform->upload(memory, host.get(), bytes); },
-                [=] { platform->download(host.get(), memory, bytes); }};
+  Copies copies{.up = [=] { platform->upload(memory, host.get(), bytes); },
+                .down = [=] { platform->download(host.get(), memory, bytes); }};
 
   const IntArray expected = counting_array();
   std::memcpy(host.get(), expected.data(), bytes);
