@@ -27,11 +27,11 @@ constexpr int size = bytes / sizeof(int);
 constexpr std::int64_t sample_count = 4, stride = (size - 1) / (sample_count - 1);
 
 void add_samples(const IntArray& large, IntArray& sums) {
-  for (int i : gale::parallel(sample_count)) sums[i] += large[i * stride] % 1000;
+  for (auto i : gale::parallel(sample_count)) sums[i] += large[i * stride] % 1000;
 }
 
 void increment_samples(IntArray& large) {
-  for (int i : gale::parallel(sample_count)) ++large[i * stride];
+  for (auto i : gale::parallel(sample_count)) ++large[i * stride];
 }
 
 IntArray counting_array() {
