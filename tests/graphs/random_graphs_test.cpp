@@ -2,6 +2,7 @@
 
 #include "../support/compare.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -69,9 +70,13 @@ Overlap overlap_of(const Region& a, const Region& b) {
 struct Task {
   Kernel kernel;
   Region in, out;
+  bool uses_temporary = false;  ///< The kernel writes a temporary, and a second task updates `out` from that.
+  std::string name{};
   int count = 0;
   Word key = 0;
 };
+
+bool is_valid(const Task& task) { return task.uses_temporary || overlap_of(task.in, task.out) <= task.kernel.allowed; }
 
 struct Plan {
   std::deque<Task> tasks;  ///< The graphs refer to each count and key, so tasks must not move.
@@ -90,7 +95,7 @@ class RandomGraphs : public AgainstHost, public testing::WithParamInterface<int>
   }
 
   void take_step() {
-    switch (random_value(0, 11)) {
+    switch (random_value(0, 16)) {
       case 0: return rebuild(pick(plans_));
       case 1: return write_element();
       case 2: return fill_region();
@@ -98,12 +103,16 @@ class RandomGraphs : public AgainstHost, public testing::WithParamInterface<int>
       case 4: return toggle_span();
       case 5: return use_span();
       case 6: pick(plans_).execution->with_device(random_device()); return;
+      case 7: return move_task(pick(plans_));
+      case 8: return exchange_arrays(pick(plans_));
+      case 9: pick(plans_).execution->free_device_memory(); return;
       default: return execute(pick(plans_));
     }
   }
 
   void finish() {
     for (Plan& plan : plans_) plan.execution.reset();
+    wait_for_executions();
     for (int array = 0; array < array_count; ++array) expect_region({array, 0, array_size});
   }
 
@@ -134,18 +143,33 @@ class RandomGraphs : public AgainstHost, public testing::WithParamInterface<int>
 
   Task random_task() {
     while (true) {
-      const Task task{pick(kernels), random_region(), random_region()};
-      if (overlap_of(task.in, task.out) <= task.kernel.allowed) return task;
+      Task task{pick(kernels), random_region(), random_region(), one_in(5)};
+      if (is_valid(task)) return task;
     }
   }
 
-  ImmutableTaskGraph random_graph(const char* name, Plan& plan) {
+  void add_to(TaskGraph& graph, const std::string& id, const Task& task) {
+    const auto count = std::ref(task.count);
+    const auto key = std::ref(task.key);
+    const Words out =
+        task.uses_temporary ? graph.temporary<Word>(one_in(2) ? Size(count) : Size(array_size)) : tested(task.out);
+    graph.task(id, task.kernel.function, tested(task.in), out, count, key);
+    if (task.uses_temporary) graph.task(id + " update", update, out, tested(task.out), count, key);
+  }
+
+  void call_on_twins(const Task& task) const {
+    Words out = twin(task.out), temporary(array_size);
+    task.kernel.function(twin(task.in), task.uses_temporary ? temporary : out, task.count, task.key);
+    if (task.uses_temporary) update(temporary, out, task.count, task.key);
+  }
+
+  ImmutableTaskGraph random_graph(const std::string& name, Plan& plan) {
     TaskGraph graph(name);
     for (int left = random_value(1, 3); left > 0; --left) {
-      const Task& task = plan.tasks.emplace_back(random_task());
+      Task& task = plan.tasks.emplace_back(random_task());
+      task.name = name + "." + std::to_string(left);
       if (one_in(3)) graph.transfer_to_device(pick(modes), tested(one_in(2) ? task.in : task.out));
-      graph.task(std::to_string(left), task.kernel.function, tested(task.in), tested(task.out), std::ref(task.count),
-                 std::ref(task.key));
+      add_to(graph, std::to_string(left), task);
       if (one_in(3)) graph.transfer_to_host(pick(modes), tested(one_in(4) ? task.in : task.out));
     }
     return graph.snapshot();
@@ -160,19 +184,56 @@ class RandomGraphs : public AgainstHost, public testing::WithParamInterface<int>
     plan.execution->with_device(random_device());
   }
 
-  void execute(Plan& plan) {
-    const bool keep_arguments = one_in(3);  // Lets the plan replay its last execution.
+  void move_task(Plan& plan) {
+    const Task& task = pick(plan.tasks);
+    plan.execution->with_device(task.name, random_device());
+  }
+
+  int array_used_by(const Plan& plan) {
+    const Task& task = pick(plan.tasks);
+    return (one_in(2) ? task.in : task.out).array;
+  }
+
+  /// Swaps or rebinds, unless that would make some task's iterations depend on each other.
+  void exchange_arrays(Plan& plan) {
+    const bool swaps = one_in(2);
+    const int from = array_used_by(plan), to = swaps ? array_used_by(plan) : random_value(0, array_count - 1);
+    const auto exchanged = [&](Task task) {
+      for (int* array : {&task.in.array, &task.out.array})
+        *array = *array == from ? to : swaps && *array == to ? from : *array;
+      return task;
+    };
+    if (!std::ranges::all_of(plan.tasks, is_valid, exchanged)) return;
+    if (swaps)
+      plan.execution->swap(arrays_[from], arrays_[to]);
+    else
+      plan.execution->rebind(arrays_[from], arrays_[to]);
+    std::ranges::transform(plan.tasks, plan.tasks.begin(), exchanged);
+  }
+
+  void change_arguments(Plan& plan) {
     for (Task& task : plan.tasks) {
-      if (!keep_arguments) {
-        const int most = std::min(task.in.length, task.out.length);
-        task.count = one_in(3) ? random_value(0, most) : most;
-        task.key = random_word();
-      }
-      Words out = twin(task.out);
-      task.kernel.function(twin(task.in), out, task.count, task.key);
+      const int most = std::min(task.in.length, task.out.length);
+      task.count = one_in(3) ? random_value(0, most) : most;
+      task.key = random_word();
     }
-    ExecutionResult result = plan.execution->execute();
-    if (one_in(5)) result.transfer_to_host(tested(random_region()));
+  }
+
+  /// Runs of executions, some with unchanged arguments, let the plan replay.
+  void execute(Plan& plan) {
+    const bool keeps_arguments = one_in(3);
+    for (int left = one_in(3) ? random_value(2, 6) : 1; left > 0; --left) {
+      if (!keeps_arguments) change_arguments(plan);
+      for (const Task& task : plan.tasks) call_on_twins(task);
+      ExecutionResult& result =
+          results_.emplace_back(one_in(3) ? plan.execution->execute_async() : plan.execution->execute());
+      if (one_in(5)) result.transfer_to_host(tested(random_region()));
+    }
+  }
+
+  void wait_for_executions() {
+    for (const ExecutionResult& result : results_) result.wait();
+    results_.clear();
   }
 
   void write_element() {
@@ -201,6 +262,7 @@ class RandomGraphs : public AgainstHost, public testing::WithParamInterface<int>
 
   void use_span() {
     if (!span_) return;
+    wait_for_executions();  // A span is raw memory, so it cannot wait by itself.
     const auto& [region, view] = *span_;
     EXPECT_TRUE(holds(Words::copy_of(view), twin(region).to_vector())) << "in a span of array " << region.array;
     const int index = random_value(0, region.length - 1);
@@ -210,6 +272,7 @@ class RandomGraphs : public AgainstHost, public testing::WithParamInterface<int>
   std::array<Words, array_count> arrays_, twins_;
   std::array<Plan, 3> plans_;
   std::optional<KeptSpan> span_;
+  std::vector<ExecutionResult> results_;
 };
 
 TEST_P(RandomGraphs, MatchPlainCalls) {
