@@ -1,0 +1,1 @@
+add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_installation ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <gale/gale.hpp>
+
+void count_up(gale::IntArray& values, int first);
+void square(gale::IntArray& values);

@@ -1,0 +1,5 @@
+#include "kernels.hpp"
+
+void square(gale::IntArray& values) {
+  for (auto i : gale::parallel(values.size())) values[i] *= values[i];
+}
