@@ -19,8 +19,14 @@ function(gale_add_kernels target)
 
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^19\\.")
     target_sources(${target} PRIVATE ${ARGN})
-    set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${flags})
-    set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY OBJECT_DEPENDS ${plugin_file})
+    foreach(file IN LISTS ARGN)
+      # Options belong to a file, which several targets may share; the plugin must run only once.
+      get_property(options SOURCE ${file} TARGET_DIRECTORY ${target} PROPERTY COMPILE_OPTIONS)
+      if(NOT "-fpass-plugin=${plugin_file}" IN_LIST options)
+        set_property(SOURCE ${file} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS ${flags})
+        set_property(SOURCE ${file} TARGET_DIRECTORY ${target} APPEND PROPERTY OBJECT_DEPENDS ${plugin_file})
+      endif()
+    endforeach()
     return()
   endif()
 

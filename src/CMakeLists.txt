@@ -1,4 +1,8 @@
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_package(TBB REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
@@ -27,7 +31,8 @@ add_library(gale SHARED ${sources} $<TARGET_OBJECTS:gale_compiler>)
 add_library(gale::gale ALIAS gale)
 target_include_directories(gale PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(gale PUBLIC cxx_std_20)
-target_link_libraries(gale PRIVATE $<BUILD_INTERFACE:gale_internal> ${CMAKE_DL_LIBS})
+target_link_libraries(gale PRIVATE gale_internal nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads
+                                   ${CMAKE_DL_LIBS})
 
 function(gale_add_module name folder)
   gale_sources(sources ${folder})

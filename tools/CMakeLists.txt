@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(gale_command gale.cpp)
 set_target_properties(gale_command PROPERTIES OUTPUT_NAME gale)
-target_link_libraries(gale_command PRIVATE gale::gale gale_warnings CLI11::CLI11)
+target_link_libraries(gale_command PRIVATE gale::gale gale_internal CLI11::CLI11)
 target_compile_definitions(gale_command PRIVATE GALE_VERSION="${PROJECT_VERSION}")
 add_dependencies(gale_command gale_plugin gale_cpu gale_cuda gale_opencl)
 

@@ -137,13 +137,14 @@ class Array : public detail::ArrayBase {
     return result;
   }
 
-  std::int64_t size() const noexcept { return handle().size; }
+  std::int64_t size() const noexcept { return detail::gale_marker_size(handle().size, handle().data); }
   std::int64_t size_bytes() const noexcept { return size() * static_cast<std::int64_t>(sizeof(T)); }
   bool empty() const noexcept { return size() == 0; }
 
   T& operator[](std::int64_t index) { return data()[index]; }
   const T& operator[](std::int64_t index) const { return data()[index]; }
-  T get(std::int64_t index) const { return elements(detail::read_value)[index]; }
+  /// Fetches only a little of what a device has changed, until that has happened a few times.
+  T get(std::int64_t index) const { return elements(detail::read_value, static_cast<T*>(handle().data) + index)[index]; }
   void set(std::int64_t index, T value) { elements(detail::write_value)[index] = value; }
   T& at(std::int64_t index) { return (*this)[checked(index)]; }
   const T& at(std::int64_t index) const { return (*this)[checked(index)]; }
@@ -185,8 +186,8 @@ class Array : public detail::ArrayBase {
   Array(Adopt, const detail::Handle& adopted) noexcept : ArrayBase(adopted) {}
   Array(T* data, std::int64_t size, detail::Gate* gate) noexcept : ArrayBase(data, size, gate) {}
 
-  T* elements(detail::Touch touch) const {
-    return static_cast<T*>(detail::gale_marker_elements(handle().data, handle().gate, touch));
+  T* elements(detail::Touch touch, const T* only = nullptr) const {
+    return static_cast<T*>(detail::gale_marker_elements(handle().data, handle().gate, touch, only));
   }
 
   std::int64_t checked(std::int64_t index) const {
@@ -208,7 +209,7 @@ namespace detail {
 /// An array of any element type, as transfers name it.
 struct AnyArray {
   ArrayBase array;
-  std::int64_t bytes;
+  std::int64_t bytes = 0;
 };
 
 template <class T>

@@ -13,6 +13,8 @@
 #include <gale/math.hpp>
 #include <gale/matrix.hpp>
 #include <gale/parallel.hpp>
+#include <gale/prebuilt.hpp>
+#include <gale/profile.hpp>
 #include <gale/random.hpp>
 #include <gale/task_graph.hpp>
 #include <gale/vec.hpp>

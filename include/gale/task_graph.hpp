@@ -3,10 +3,12 @@
 #include <gale/array.hpp>
 #include <gale/detail/call.hpp>
 #include <gale/grid.hpp>
+#include <gale/prebuilt.hpp>
 
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -68,6 +70,23 @@ class TaskGraph {
     return task(id, grid, Trampolines::grid, closure, std::forward<Arguments>(arguments)...);
   }
 
+  /// Runs the kernel `entry` of a file, which is read now: OpenCL C (.cl), CUDA C++ (.cu), PTX (.ptx) or a device's
+  /// binary. Its parameters are just the arguments: a pointer for each of reads(a), writes(a) and updates(a), and
+  /// values. Unless a device was chosen, the task goes to one that can run the file.
+  template <class... Arguments>
+  TaskGraph& prebuilt_task(std::string_view id, std::string_view entry, const std::string& file, const Grid& grid,
+                           const Arguments&... arguments) {
+    return add_prebuilt(id, entry, file, grid, {detail::prebuilt_argument(arguments)...});
+  }
+
+  /// An array that starts each execution as zeros and lives only inside it. Touching it on the host is an Error.
+  template <class T>
+  Array<T> temporary(Size size) {
+    Array<T> array = Array<T>::uninitialized(size.get());
+    add_temporary(detail::any_array(array), size);
+    return array;
+  }
+
   template <class... Arrays>
   TaskGraph& transfer_to_device(Transfer mode, const Arrays&... arrays) {
     return declare(Direction::to_device, mode, {detail::any_array(arrays)...});
@@ -96,6 +115,9 @@ class TaskGraph {
   enum class Direction : bool { to_device, to_host };
 
   TaskGraph& add(std::string_view id, detail::Call call, const Grid* grid);
+  TaskGraph& add_prebuilt(std::string_view id, std::string_view entry, const std::string& file, const Grid& grid,
+                          std::initializer_list<detail::PrebuiltArgument> arguments);
+  void add_temporary(const detail::AnyArray& array, Size size);
   TaskGraph& declare(Direction direction, Transfer mode, std::initializer_list<detail::AnyArray> arrays);
 
   struct State;

@@ -22,12 +22,6 @@ std::string fill(std::string_view pattern, const Arguments&... arguments) {
 std::size_t index_of(Type type) { return static_cast<std::size_t>(type.scalar); }
 std::size_t width_of(Type type) { return type.bits() == 64 ? 1 : 0; }
 
-std::string as_comment(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char c) { return std::isalnum(c) == 0 && std::string_view(" .,:()_-/'").find(static_cast<char>(c)) == std::string_view::npos; }, '_');
-  return "// " + safe;
-}
-
 class KernelWriter {
  public:
   KernelWriter(const passes::LoweredKernel& kernel, const Dialect& dialect, Math math) : kernel_(kernel), dialect_(dialect), math_(math) {
@@ -312,6 +306,12 @@ class KernelWriter {
 };
 
 }  // namespace
+
+std::string as_comment(std::string_view text) {
+  std::string safe(text);
+  std::ranges::replace_if(safe, [](unsigned char c) { return std::isalnum(c) == 0 && std::string_view(" .,:()_-/'<>&*").find(static_cast<char>(c)) == std::string_view::npos; }, '_');
+  return "// " + safe;
+}
 
 std::string c_source(std::span<const passes::LoweredKernel> kernels, const Dialect& dialect, Math math) {
   std::string code;

@@ -12,4 +12,7 @@ namespace gale::codegen {
 /// from source positions in comments.
 std::string c_source(std::span<const passes::LoweredKernel> kernels, const Dialect& dialect, Math math);
 
+/// A one-line comment, whatever the text holds.
+std::string as_comment(std::string_view text);
+
 }  // namespace gale::codegen

@@ -122,6 +122,7 @@ Parts Values::marker(const llvm::CallInst& instruction, ir::Emitter& out) {
   };
   switch (marker_of(instruction)) {
     case Marker::elements: return parts(instruction.getArgOperand(0));
+    case Marker::size: memory_.note_array(instruction.getArgOperand(1), instruction); return {operand(0)};
     case Marker::fail: out.add(ir::Report{ir::Report::Kind::failure, pool_.text(literal(instruction.getArgOperand(0)))}); return {};
     case Marker::group_id: return id(ir::WorkItemField::group_id);
     case Marker::local_id: return id(ir::WorkItemField::local_id);

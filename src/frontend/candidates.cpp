@@ -94,7 +94,7 @@ class CallGraphCheck {
 
   /// Failure paths often fold away once their callers are inlined.
   static bool may_vanish(const llvm::Function& function) {
-    return function.doesNotReturn() || function.getName().starts_with("__ubsan_") || is_library_function(function.getName());
+    return function.doesNotReturn() || function.getName().starts_with("__ubsan_") || function.getName().starts_with("__asan_") || is_library_function(function.getName());
   }
 
   llvm::DenseMap<const llvm::Function*, std::size_t> sizes_;
@@ -138,6 +138,8 @@ std::string explain_call(const llvm::Function& callee) {
     return fmt::format("a kernel cannot call '{}', whose state all iterations would share: use gale::Philox", name);
   if (starts("gale::detail::allocate_array", "gale::detail::wrap_array"))
     return "a kernel cannot create an array: use a std::array, or pass the array as an argument";
+  if (name.ends_with('l') && is_library_function(llvm::StringRef(name).drop_back()))
+    return fmt::format("a kernel cannot call '{}', since devices have no long double: use double, and gale::Philox rather than the distributions of <random>", name);
   if (name.find("ostream") != std::string::npos) return "a kernel cannot write to a stream: use printf";
   return fmt::format("a kernel cannot call '{}', because its body is not visible here: define it in this file or in a "
                      "header, or call it on the host and pass the result", name);

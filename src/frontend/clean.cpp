@@ -26,7 +26,7 @@ constexpr const char* canonical_passes = "lower-switch,mergereturn,fix-irreducib
 void describe_effects(llvm::Function& function) {
   const Marker marker = marker_of(function);
   const bool is_pure = marker == Marker::none ? is_pure_library_function(function.getName())
-                                              : llvm::is_contained({Marker::elements, Marker::group_id, Marker::local_id, Marker::global_id,
+                                              : llvm::is_contained({Marker::elements, Marker::size, Marker::group_id, Marker::local_id, Marker::global_id,
                                                  Marker::half_to_float, Marker::float_to_half}, marker);
   if (marker == Marker::none && !is_pure) return;
   function.setAttributes({});
@@ -52,6 +52,7 @@ bool strip_call(llvm::CallInst& call) {
     case Marker::elements:
       forget(1);
       forget(2);
+      forget(3);
       return false;
     case Marker::group_id:
     case Marker::local_id:
@@ -59,7 +60,7 @@ bool strip_call(llvm::CallInst& call) {
     case Marker::barrier:
     case Marker::local_array:
     case Marker::shuffle: forget(0); return false;
-    default: return llvm::isa<llvm::DbgInfoIntrinsic, llvm::InstrProfInstBase, llvm::AssumeInst>(call);
+    default: return name.starts_with("__asan_") || llvm::isa<llvm::DbgInfoIntrinsic, llvm::InstrProfInstBase, llvm::AssumeInst>(call);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "frontend/diagnostics.hpp"
 
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 
 #include <fmt/core.h>
@@ -27,10 +29,20 @@ llvm::DebugLoc Unsupported::users_line() const {
 }
 
 void reject(const llvm::Instruction& at, std::string message) {
-  // What LLVM's passes create may have no line: a neighbour's is the best there is.
-  const llvm::Instruction* located = &at;
-  while (users_lines({located->getDebugLoc()}).empty() && located->getNextNode() != nullptr) located = located->getNextNode();
-  throw Unsupported{{located->getDebugLoc()}, std::move(message)};
+  // What LLVM's passes create may have no line. The nearest is that of what it is computed from, or of how it is reached.
+  llvm::SetVector<const llvm::Instruction*> nearby;
+  nearby.insert(&at);
+  for (std::size_t i = 0; i < nearby.size(); ++i) {
+    const llvm::Instruction* next = nearby[i];
+    if (!users_lines({next->getDebugLoc()}).empty()) throw Unsupported{{next->getDebugLoc()}, std::move(message)};
+    for (const llvm::Value* operand : next->operands())
+      if (const auto* source = llvm::dyn_cast<llvm::Instruction>(operand)) nearby.insert(source);
+    if (next->getPrevNode() != nullptr)
+      nearby.insert(next->getPrevNode());
+    else
+      for (const llvm::BasicBlock* before : llvm::predecessors(next->getParent())) nearby.insert(before->getTerminator());
+  }
+  throw Unsupported{{}, std::move(message)};
 }
 
 std::string describe(const std::vector<llvm::DebugLoc>& chain) {

@@ -32,7 +32,8 @@ class Lifter {
 
   void run() {
     check_parallel_markers(source_, loops_);
-    for (llvm::Loop* loop : loops_.getLoopsInPreorder())
+    const auto outermost_first = loops_.getLoopsInPreorder();
+    for (llvm::Loop* loop : llvm::reverse(outermost_first))
       if (std::optional<CountedLoop> counted = as_counted(*loop)) add_counted(loop, std::move(*counted));
     leaders_ = coalesce_phis(loops_, inductions_);
     for (const Block* block : llvm::ReversePostOrderTraversal<const llvm::Function*>(&source_))
@@ -180,7 +181,7 @@ class Lifter {
   void declare_children(Node node, Emitter& out) {
     for (const Block* child : children_[node]) {
       declare_phis(child, out);
-      if (!is_arm(child) && !always_reaches(node, child)) flags_[{child, false}] = out.declare(pool_.cell(ir::boolean));
+      if (!is_arm(child) && !always_reaches(node, child)) flags_[{child, false}] = out.variable(pool_.truth(false));
     }
   }
 
@@ -239,7 +240,7 @@ class Lifter {
 
   Expr emit_repeated(const llvm::Loop& loop, Emitter& body) {
     const Block* header = loop.getHeader();
-    const ir::Buffer* again = flags_[{header, true}] = body.declare(pool_.cell(ir::boolean));
+    const ir::Buffer* again = flags_[{header, true}] = body.variable(pool_.truth(false));
     declare_locals(&loop, body);
     emit_block(header, body);
     // Once the loop is left its own variables are dead, so their next values may be stored whether or not it goes on.

@@ -11,6 +11,7 @@ Marker marker_of(const llvm::Function& function) {
   return llvm::StringSwitch<Marker>(name)
       .Case("parallel", Marker::parallel)
       .Case("elements", Marker::elements)
+      .Case("size", Marker::size)
       .Cases("retain", "release", "view", "discard", Marker::bookkeeping)
       .Case("fail", Marker::fail)
       .Case("group_id", Marker::group_id)

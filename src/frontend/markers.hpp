@@ -11,6 +11,7 @@ enum class Marker : std::uint8_t {
   none,
   parallel,
   elements,
+  size,
   bookkeeping,  ///< Reference counts and coherence: nothing on a device.
   fail,
   group_id,

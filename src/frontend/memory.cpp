@@ -140,6 +140,11 @@ const std::vector<Memory::Target>& Memory::targets(const llvm::Value* pointer, c
   return targets_[pointer] = {found.begin(), found.end()};
 }
 
+void Memory::note_array(const llvm::Value* elements, const llvm::Instruction& at) {
+  for (const Target& target : targets(elements, at))
+    if (roots_[target.first].path) buffer_of({target.first, true}, false, at);
+}
+
 bool Memory::are_comparable(const llvm::Value* a, const llvm::Value* b, const llvm::Instruction& at) {
   // Two arguments may turn out to be one array; anything else is its own memory.
   for (const auto& [left, left_is_array] : targets(a, at))
@@ -166,7 +171,7 @@ const ir::Buffer* Memory::add_input(ir::MemoryInput::Kind kind, Expr bytes, ir::
 
 const ir::Buffer* Memory::table_of(const llvm::GlobalVariable& global, const llvm::Instruction& at) {
   if (!global.isConstant() || !global.hasInitializer())
-    reject(at, fmt::format("a kernel cannot use the mutable global '{}': make it constexpr, or pass it as an argument",
+    reject(at, fmt::format("a kernel cannot use the mutable global '{}', or one that is initialised at run time: make it constexpr, or pass it as an argument",
                            llvm::demangle(global.getName())));
   auto* data = const_cast<llvm::Constant*>(global.getInitializer());
   std::string contents(std::max<std::uint64_t>(layout_.getTypeAllocSize(data->getType()), 1), '\0');

@@ -34,6 +34,8 @@ class Memory {
   ir::Expr root_number(const llvm::Value* value, const llvm::Instruction& at);
   /// Declares the buffer of an alloca or a local array, anew each time.
   void declare(const llvm::Instruction& slot, ir::Emitter& out);
+  /// Makes the arrays that these elements may belong to inputs, even if none of them is accessed.
+  void note_array(const llvm::Value* elements, const llvm::Instruction& at);
   bool are_comparable(const llvm::Value* a, const llvm::Value* b, const llvm::Instruction& at);
 
   ir::Expr load(const Pointer& from, ir::Type type, Extent extent, const llvm::Instruction& at, ir::Emitter& out);

@@ -127,7 +127,7 @@ Expr Values::wide(const llvm::Value* value, bool is_signed) {
   const bool is_full = scalar(value).type() == ir::i64 && (value->getType()->isPointerTy() || bits_of(value->getType()) == 64);
   const bool is_ring = opcode == llvm::Instruction::Add || opcode == llvm::Instruction::Sub || opcode == llvm::Instruction::Mul;
   Expr result;
-  if (is_ring && !llvm::isa<llvm::PtrToIntInst>(instruction->getOperand(0)) && (is_full || (is_signed && instruction->hasNoSignedWrap())))
+  if (is_ring && !llvm::isa<llvm::PtrToIntOperator>(instruction->getOperand(0)) && (is_full || (is_signed && instruction->hasNoSignedWrap())))
     result = binary(operation_of(opcode).value_or(Op::add), wide(instruction->getOperand(0), is_signed), wide(instruction->getOperand(1), is_signed));
   else if (opcode == llvm::Instruction::SExt && (is_signed || is_full))
     result = wide(instruction->getOperand(0), true);
@@ -163,8 +163,12 @@ Expr Values::arithmetic(const llvm::BinaryOperator& instruction) {
   const std::optional<Op> op = operation_of(instruction.getOpcode());
   if (instruction.getType()->isVectorTy()) reject(instruction, "a kernel cannot use a compiler's own vectors: use gale::Vec");
   if (!op) return math(ir::MathFunction::fmod, {scalar(left), scalar(right)});
-  if (op == Op::sub && llvm::isa<llvm::PtrToIntInst>(left) && llvm::isa<llvm::PtrToIntInst>(right))
-    require_same_root(llvm::cast<llvm::User>(left)->getOperand(0), llvm::cast<llvm::User>(right)->getOperand(0));
+  if (op == Op::sub && llvm::isa<llvm::PtrToIntOperator>(left) && llvm::isa<llvm::PtrToIntOperator>(right)) {
+    const llvm::Value* end = llvm::cast<llvm::User>(left)->getOperand(0);
+    const llvm::Value* start = llvm::cast<llvm::User>(right)->getOperand(0);
+    require_same_root(end, start);
+    return fitted(scalar(end) - scalar(start), instruction.getType());
+  }
   const bool is_signed = op == Op::div || op == Op::rem || op == Op::ashr || (scalar(left).type().is_bool() && !is_bitwise(*op));
   const auto operand = [&](const llvm::Value* value) { return is_signed ? signed_value(value) : scalar(value); };
   return fitted(binary(*op, operand(left), operand(right)), instruction.getType());
@@ -210,7 +214,7 @@ Expr Values::cast(const llvm::CastInst& instruction) {
   const llvm::Value* operand = instruction.getOperand(0);
   llvm::Type* target = instruction.getType();
   const auto is_subtracted = [](const llvm::User* user) {
-    return llvm::isa<llvm::SubOperator>(user) && llvm::all_of(user->operands(), llvm::IsaPred<llvm::PtrToIntInst>);
+    return llvm::isa<llvm::SubOperator>(user) && llvm::all_of(user->operands(), llvm::IsaPred<llvm::PtrToIntOperator>);
   };
   if (llvm::isa<llvm::IntToPtrInst>(instruction) || (llvm::isa<llvm::PtrToIntInst>(instruction) && !llvm::all_of(instruction.users(), is_subtracted)))
     reject(instruction, "a kernel cannot convert between addresses and numbers: use an index");

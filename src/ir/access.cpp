@@ -119,18 +119,19 @@ bool is_distinct(std::span<const Use> uses, std::span<const Axis> axes, Statemen
   return facts.assume(holds | is_empty);
 }
 
-bool overwrites(Statements statements, const Buffer* buffer, Facts& facts) {
+Expr overwrites(Statements statements, const Buffer* buffer, Facts& facts) {
+  const Expr never = buffer->bytes.pool().truth(false);
   // Follows the first use of the buffer down through loops to the stores.
   std::vector<Axis> loops;
   Statements block = statements;
   const Stmt* outermost = nullptr;
   for (;;) {
     const auto first = std::ranges::find_if(block, [&](const Stmt& stmt) { return contains_use(stmt, buffer); });
-    if (first == block.end()) return false;
+    if (first == block.end()) return never;
     if (outermost == nullptr) outermost = &*first;
     const For* loop = first->as<For>();
     if (loop == nullptr) break;
-    if (!facts.peek(loop->extent)) return false;
+    if (!facts.peek(loop->extent)) return never;
     loops.push_back({loop->index, loop->extent});
     block = loop->body;
   }
@@ -145,23 +146,24 @@ bool overwrites(Statements statements, const Buffer* buffer, Facts& facts) {
              return same_place(*use.access, use.type, *store.access, store.type);
            });
   };
-  if (stores.empty() || std::ranges::any_of(uses_in(only(*outermost)), sees_old_value)) return false;
+  if (stores.empty() || std::ranges::any_of(uses_in(only(*outermost)), sees_old_value)) return never;
 
   const std::optional<Footprint> shape = footprint(stores, loops, defined_values(statements), facts);
-  if (!shape || !shape->origin.is_zero()) return false;
+  if (!shape) return never;
   std::int64_t stored = 0;
   for (const Use& store : stores) {
     const auto overlaps = [&](const Use& other) { return may_overlap(*store.access, store.type, *other.access, other.type); };
     if (std::ranges::count_if(stores, overlaps) == 1) stored += width(store.type);
   }
   Expr covered = buffer->bytes.pool().index(shape->bytes);
-  Expr holds = equal(covered, stored);
+  Expr holds = equal(covered, stored) & equal(shape->origin.to_expr(never.pool()), 0);
   for (const Axis& loop : loops) holds = holds & less(0, loop.extent);
   for (const auto& [stride, extent] : shape->dimensions) {
     holds = holds & equal(stride, covered);
     covered = covered * extent;
   }
-  return facts.assume(holds & equal(covered, buffer->bytes));
+  holds = holds & equal(covered, buffer->bytes);
+  return facts.peek(holds) ? holds : never;
 }
 
 }  // namespace gale::ir

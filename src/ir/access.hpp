@@ -31,7 +31,7 @@ std::optional<std::int64_t> constant_stride(Expr index, Expr variable);
 /// Indices are delinearised: each stride must step over everything that the smaller ones reach.
 bool is_distinct(std::span<const Use> uses, std::span<const Axis> axes, Statements body, Facts& facts);
 
-/// Whether the statements store to every byte of a global buffer before anything reads it.
-bool overwrites(Statements statements, const Buffer* buffer, Facts& facts);
+/// A condition on the symbols under which the statements store to every byte of a global buffer before they read any.
+Expr overwrites(Statements statements, const Buffer* buffer, Facts& facts);
 
 }  // namespace gale::ir

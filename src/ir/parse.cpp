@@ -205,6 +205,17 @@ class Parser {
     return parsed;
   }
 
+  Launch launch() {
+    Launch parsed{in_.number<std::uint16_t>(in_.word()), value(), value()};
+    while (in_.has_word()) {
+      if (in_.accept("on"))
+        parsed.buffers.push_back(lookup(buffers_, in_.word()));
+      else
+        parsed.values.push_back(value());
+    }
+    return parsed;
+  }
+
   For counted_loop(int depth) {
     const auto kind = in_.choice<Loop>(loop_names, in_.word());
     const std::string_view name = in_.word();
@@ -251,6 +262,7 @@ class Parser {
       else if (word == "barrier") out.add(Barrier{});
       else if (word == "shuffle") out.add(Shuffle{result(), value(), value(), in_.number<int>(in_.word())});
       else if (word == "report") out.add(report());
+      else if (word == "launch") out.add(launch());
       else in_.reject("unknown statement");
     }
     return {};

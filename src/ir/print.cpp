@@ -142,7 +142,12 @@ class Printer {
     for (const Expr value : report.values) values += ' ' + name(value);
     line("report {} {}{}", name_in(report_names, report.kind), quoted(report.text), values);
   }
-  void emit(const Launch& launch) { line("launch {}", launch.kernel); }
+  void emit(const Launch& launch) {
+    std::string arguments = launch.groups ? fmt::format(" {} {}", name(launch.groups), name(launch.work)) : "";
+    for (const Expr value : launch.values) arguments += ' ' + name(value);
+    for (const Buffer* buffer : launch.buffers) arguments += " on " + name(buffer);
+    line("launch {}{}", launch.kernel, arguments);
+  }
 
   std::string out_;
   std::size_t depth_ = 0;

@@ -112,6 +112,11 @@ struct Report {
 /// Starts a kernel. Only in the part of a program that the host runs.
 struct Launch {
   int kernel;
+  // Filled in once the kernel is lowered:
+  Expr groups{};
+  Expr work{};  ///< Roughly how many operations one group does.
+  std::vector<Expr> values{};
+  std::vector<const Buffer*> buffers{};
 };
 
 struct Stmt {

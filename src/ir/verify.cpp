@@ -193,7 +193,7 @@ std::string find_fault(const Function& function) {
     const Expr bytes = input.buffer->bytes;
     if (input.kind == MemoryInput::Kind::array)
       symbols.push_back(bytes);
-    else if (bytes.constant() <= 0 || (input.kind == MemoryInput::Kind::table && !bytes.is_constant(std::ssize(input.contents))))
+    else if (bytes.type() != i64 || (bytes.constant() < 0 && std::ranges::count(symbols, bytes) == 0) || (input.kind == MemoryInput::Kind::table && !bytes.is_constant(std::ssize(input.contents))))
       return "an input has the wrong size";
   }
   return find_fault(function.body, symbols);

@@ -56,6 +56,12 @@ void for_each_operand(Stmt& stmt, const std::function<void(Expr&)>& visit) {
                           visit(shuffle.value);
                           visit(shuffle.lane);
                         },
+                        [&](Launch& launch) {
+                          if (!launch.groups) return;
+                          visit(launch.groups);
+                          visit(launch.work);
+                          std::ranges::for_each(launch.values, visit);
+                        },
                         [&](Report& report) { std::ranges::for_each(report.values, visit); }, [](auto&) {}},
              stmt.node);
 }

@@ -2,6 +2,7 @@
 
 #include "ir/divergence.hpp"
 #include "passes/check_parallel.hpp"
+#include "passes/dead_code.hpp"
 
 #include <algorithm>
 #include <map>
@@ -42,13 +43,16 @@ void make_atomic(Block& block, Pool& pool, const std::function<bool(const Accumu
   });
 }
 
-/// Any other update through a loaded index, such as a saturating count, is tried until no other comes between.
-void retry_scattered_updates(Block& body, Pool& pool) {
+ExprSet values_from_memory(const Block& body) {
   ExprSet loaded;
   for (const Use& use : uses_in(body))
-    if (use.reads && use.buffer()->is_global() && definition_of(*use.stmt)) loaded.insert(definition_of(*use.stmt));
-  const Divergence from_memory(body, loaded, 1);
-  rewrite(body, pool, [&, scattered = from_memory.varying_values()](Stmt& stmt, Emitter& out) {
+    if (use.buffer()->is_global() && definition_of(*use.stmt)) loaded.insert(definition_of(*use.stmt));
+  return Divergence(body, loaded, 1).varying_values();
+}
+
+/// Any other update through a loaded index, such as a saturating count, is tried until no other comes between.
+void retry_scattered_updates(Block& body, Pool& pool) {
+  rewrite(body, pool, [&, scattered = values_from_memory(body)](Stmt& stmt, Emitter& out) {
     const Store* store = stmt.as<Store>();
     if (store == nullptr || !store->to.buffer->is_global() || !uses_any(store->to.index, scattered)) return false;
     const Type type = store->value.type();
@@ -73,6 +77,23 @@ void retry_scattered_updates(Block& body, Pool& pool) {
   });
 }
 
+/// Whether an element that is reached through a loaded index is still read only to be written again, in a shape that
+/// none of the above makes atomic.
+bool has_unguarded_update(const Block& body, Pool& pool) {
+  const ExprSet scattered = values_from_memory(body);
+  const std::vector<Use> uses = uses_in(body);
+  return std::ranges::any_of(uses, [&](const Use& write) {
+    if (!write.stmt->is<Store>() || !write.buffer()->is_global() || !uses_any(write.access->index, scattered)) return false;
+    const auto is_there = [&](const Use& use) { return use.buffer() == write.buffer() && use.access->index == write.access->index; };
+    const auto is_read = [&](const Use& use) { return use.stmt->is<Load>() && is_there(use); };
+    if (std::ranges::none_of(uses, is_read)) return false;
+    Block without = body;
+    rewrite(without, pool, [&](const Stmt& stmt, Emitter&) { return stmt.is<Store>() && is_there(own_uses(stmt)[0]); });
+    remove_dead_code(without);
+    return std::ranges::none_of(uses_in(without), is_read);
+  });
+}
+
 class Resolver {
  public:
   Resolver(Nest& nest, Context& context) : nest_(nest), context_(context), pool_(context.pool) {}
@@ -85,8 +106,11 @@ class Resolver {
       const Accumulate& update = *use.stmt->as<Accumulate>();
       return (is_strict && depends_on_order(update)) || (!update.followers.empty() && !is_reducible(update));
     };
-    if (std::ranges::any_of(contended_, [&](const auto& entry) { return std::ranges::any_of(entry.second, needs_order); }))
+    if (std::ranges::any_of(contended_, [&](const auto& entry) { return std::ranges::any_of(entry.second, needs_order); })) {
+      context_.note(nest_.where, is_strict ? "runs on one thread, since Math::strict keeps the order of its accumulations"
+                                           : "runs on one thread, since it keeps the index of an extremum at a place that varies");
       return make_sequential(nest_, [](const Axis&) { return true; });
+    }
     std::vector<Stmt*> reducible;
     walk_mutable(nest_.body, [&](Stmt& stmt) {
       const auto* update = stmt.as<Accumulate>();
@@ -94,7 +118,17 @@ class Resolver {
     });
     for (const auto& [buffer, uses] : contended_)
       if (reducible.empty() || !is_reducible(*uses[0].stmt->as<Accumulate>())) privatise(buffer, uses);
-    for (Stmt* stmt : reducible) reduce(*stmt->as<Accumulate>());
+    for (Stmt* stmt : reducible) {
+      context_.note(stmt->where, "accumulates for each thread, and combines the totals in a fixed order");
+      reduce(*stmt->as<Accumulate>());
+    }
+    walk(nest_.body, [&](const Stmt& stmt) {
+      const auto* update = stmt.as<Accumulate>();
+      if (update == nullptr || !is_contended(*update)) return;
+      context_.note(stmt.where, std::ranges::count(nest_.privatised, update->to.buffer, &Privatised::original) > 0
+                                    ? "accumulates in each group's own copy of the array"
+                                    : "is atomic, since iterations may update the same element and the array has no private copies");
+    });
     make_atomic(nest_.body, pool_, [&](const Accumulate& update) { return is_contended(update); });
     walk_mutable(nest_.body, [&](Stmt& stmt) {
       for (const Privatised& entry : nest_.privatised)
@@ -245,8 +279,17 @@ Expr differs_from_identity(Op op, Expr total) {
 }
 
 void resolve_accumulations(Nest& nest, Context& context) { 
+  if (!nest.axes.empty()) {
+    Block retried = nest.body;
+    retry_scattered_updates(retried, context.pool);
+    if (has_unguarded_update(retried, context.pool)) {
+      context.note(nest.where, "runs on one thread, since it updates an element through a loaded index in a way that cannot be made atomic");
+      make_sequential(nest, [](const Axis&) { return true; });
+    } else {
+      nest.body = std::move(retried);
+    }
+  }
   Resolver(nest, context).run();
-  if (!nest.axes.empty()) retry_scattered_updates(nest.body, context.pool);
 }
 
 void resolve_accumulations(Block& body, std::span<const Axis> within_group, std::span<const Axis> all, Context& context) {

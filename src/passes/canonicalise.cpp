@@ -19,11 +19,12 @@ void tidy(Block& block, Pool& pool) { forward_and_sweep(block, pool, Recognise::
 
 void canonicalise(Block& block, Pool& pool) {
   forward_and_sweep(block, pool, Recognise::not_yet);
-  unroll_small_loops(block, pool);
-  split_local_arrays(block, pool);
-  forward_and_sweep(block, pool, Recognise::not_yet);
   // Flattening one branch can show that the next tests the running value too.
   while (flatten_branches(block, pool)) forward_and_sweep(block, pool, Recognise::not_yet);
+  // Before unrolling, which would let one update's expression swallow another's; and again for what it leaves.
+  forward_and_sweep(block, pool, Recognise::accumulations);
+  unroll_small_loops(block, pool);
+  split_local_arrays(block, pool);
   forward_and_sweep(block, pool, Recognise::accumulations);
 }
 

@@ -70,6 +70,7 @@ class LoopCheck {
     const Store* store = write.stmt->as<Store>();
     if (uses_any(write.access->index, changing_))
       return store != nullptr && !write.buffer()->is_shared() && !ir::uses(write.access->index, loop_.index) ? shares_scratch : nullptr;
+    const char* overwritten = write.buffer()->space == Space::local ? shares_scratch : keeps_last_value;
     const bool is_own_value = store != nullptr && uses_any(store->value, changing_);
     for (const Use& other : uses) {
       if (other.access->index != write.access->index || other.type != write.type) continue;
@@ -78,10 +79,10 @@ class LoopCheck {
       const auto* rival = other.stmt->as<Accumulate>();
       if (update != nullptr && !(rival != nullptr ? commute(*update, *rival) : absorbs(*other.stmt->as<Store>(), *update))) return carries_value;
       if (store != nullptr && !write.buffer()->is_shared() && rival == nullptr && other.stmt->as<Store>()->value != store->value)
-        return keeps_last_value;
+        return overwritten;
     }
     // One match in a search may store to an array; a variable is safe only from values that all agree on.
-    if (is_own_value && (!write.buffer()->is_shared() || !conditional_.contains(write.stmt))) return keeps_last_value;
+    if (is_own_value && (!write.buffer()->is_shared() || !conditional_.contains(write.stmt))) return overwritten;
     return nullptr;
   }
 

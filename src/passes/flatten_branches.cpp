@@ -53,7 +53,7 @@ void split_truth(Block& block, const Load& running, Pool& pool) {
     if (read == block.end() || !variable->type.is_bool()) continue;
     const Statements between(declaration + 1, read), after(read + 1, block.end());
     const auto touches = [&](const Use& use) { return use.buffer() == variable; };
-    const auto sets_from_running = [&](const Use& use) { return touches(use) && use.writes && uses(use.stmt->as<Store>()->value, running.result); };
+    const auto sets_from_running = [&](const Use& use) { return touches(use) && use.writes && assuming_truth(use.stmt->as<Store>()->value, running.result, true) != use.stmt->as<Store>()->value; };
     const auto updates = [&](const Stmt& stmt) { return stmt.is<Store>() && stmt.as<Store>()->to.buffer == running.from.buffer && stmt.as<Store>()->to.index == running.from.index; };
     const std::vector<Use> inside = uses_in(between);
     const bool is_inside = defined_values(between).contains(running.result);
@@ -64,6 +64,7 @@ void split_truth(Block& block, const Load& running, Pool& pool) {
 
     Block result(block.begin(), declaration + 1), arms(between.begin(), between.end());
     Emitter out(pool, result, read->where);
+    // Every path sets a truth value, so this start is never seen; it lets the stores that repeat it go.
     const Buffer* if_true = out.variable(pool.truth(true));
     rewrite(arms, pool, [&](const Stmt& stmt, Emitter& here) {
       const Store* store = stmt.as<Store>();
@@ -85,10 +86,21 @@ void split_truth(Block& block, const Load& running, Pool& pool) {
   }
 }
 
+/// A condition that no longer uses the `running` values, and holds if the given one might for some of theirs.
+Expr in_some_order(Expr condition, const ExprSet& running, bool holds = true) {
+  if (!uses_any(condition, running)) return holds ? condition : ~condition;
+  if (const Expr opposite = negated(condition)) return in_some_order(opposite, running, !holds);
+  if (!condition.is(Op::bit_and) && !condition.is(Op::bit_or)) return condition.pool().truth(true);
+  return binary(condition.is(Op::bit_and) == holds ? Op::bit_and : Op::bit_or, in_some_order(condition[0], running, holds), in_some_order(condition[1], running, holds));
+}
+
 void mask_loads(Block& arm, Expr taken) {
   for (Stmt& stmt : arm) {
     if (Load* load = stmt.as<Load>(); load != nullptr && !load->from.buffer->is_variable()) load->from = masked(load->from, taken);
-    for (Block* inner : blocks_of(stmt)) mask_loads(*inner, taken);
+    if (stmt.is<If>())
+      for (Block* inner : blocks_of(stmt)) mask_loads(*inner, taken);
+    else if (stmt.is<For, While>())
+      stmt = {If{taken, {std::move(stmt)}, {}}};
   }
 }
 
@@ -120,7 +132,29 @@ void flatten(If& branch, Emitter& out) {
   append(out.block(), std::move(stores));
 }
 
+/// In `all[bin[i]] = c && all[bin[i]]` the index is loaded in an arm and again afterwards. Doing the second load before
+/// the branch shows that both name one element.
+bool hoist_repeated_load(Block& block) {
+  for (auto branch = block.begin(); branch != block.end(); ++branch) {
+    if (std::ranges::any_of(blocks_of(*branch), [](Block* inner) { return hoist_repeated_load(*inner); })) return true;
+    if (!branch->is<If>()) continue;
+    const std::vector<Use> inside = uses_in(only(*branch));
+    for (auto later = branch + 1; later != block.end() && later->is<Load>(); ++later) {
+      const Load& load = *later->as<Load>();
+      const Statements between(branch, later);
+      const auto repeats = [&](const Use& use) { return use.buffer() == load.from.buffer && use.access->index == load.from.index; };
+      if (!load.from.buffer->is_global() || !load.from.is_unmasked() || std::ranges::none_of(inside, repeats) || has<Report, Atomic>(between) ||
+          written_buffers(between).contains(load.from.buffer) || uses_any(load.from.index, defined_values(between)))
+        continue;
+      std::rotate(branch, later, later + 1);
+      return true;
+    }
+  }
+  return false;
+}
+
 bool flatten_in(For& loop, Pool& pool) {
+  if (hoist_repeated_load(loop.body)) return true;
   const BufferSet own = declared_buffers(loop.body);
   ExprSet changing = defined_values(loop.body);
   changing.insert(loop.index);
@@ -139,20 +173,16 @@ bool flatten_in(For& loop, Pool& pool) {
   rewrite(loop.body, pool, [&](Stmt& stmt, Emitter& out) {
     If* branch = stmt.as<If>();
     if (branch == nullptr || !uses_any(branch->condition, updated)) return false;
-    // Under `i == 0`, or any test that only some iterations can pass, a load may be valid for those alone.
-    const bool may_speculate = std::ranges::all_of(conjuncts(branch->condition), [&](Expr term) { return uses_any(term, updated_by_all); });
     const BufferSet inner = declared_buffers(only(stmt));
-    const bool sets_truths = !has<For, While>(only(stmt)) && std::ranges::all_of(written_buffers(only(stmt)), [&](const Buffer* buffer) { return inner.contains(buffer) || (buffer->is_variable() && buffer->type.is_bool()); });
-    const bool may_load = may_speculate || sets_truths;
+    const bool sets_truths = std::ranges::all_of(written_buffers(only(stmt)), [&](const Buffer* buffer) { return inner.contains(buffer) || (buffer->is_variable() && buffer->type.is_bool()); });
+    const bool may_load = sets_truths || uses_any(branch->condition, updated_by_all);
     if (may_load)
       for (Block* arm : blocks_of(stmt)) localise_truths(*arm, pool);
     if (!can_flatten(branch->then, may_load) || !can_flatten(branch->otherwise, may_load)) return false;
     // `seen[bin] = seen[bin] || c` keeps its loads under the test, and so still reads the element: harmlessly, since an
     // element that has turned stays so.
-    if (!may_speculate && sets_truths) {
-      mask_loads(branch->then, branch->condition);
-      mask_loads(branch->otherwise, ~branch->condition);
-    }
+    mask_loads(branch->then, in_some_order(branch->condition, updated_by_all));
+    mask_loads(branch->otherwise, in_some_order(~branch->condition, updated_by_all));
     flatten(*branch, out);
     return changed = true;
   });
@@ -163,9 +193,11 @@ bool flatten_in(For& loop, Pool& pool) {
 
 bool flatten_branches(Block& block, Pool& pool) {
   bool changed = false;
-  walk_mutable(block, [&](Stmt& stmt) {
-    if (is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1) changed |= flatten_in(*stmt.as<For>(), pool);
-  });
+  // Innermost first: that is where a place is the same for all iterations.
+  for (Stmt& stmt : block) {
+    for (Block* inner : blocks_of(stmt)) changed |= flatten_branches(*inner, pool);
+    if (!changed && is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1) changed = flatten_in(*stmt.as<For>(), pool);
+  }
   return changed;
 }
 

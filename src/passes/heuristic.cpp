@@ -248,6 +248,7 @@ class CpuRanker : Ranker {
 
 std::vector<Schedule> rank_schedules(const Nest& nest, Context& context) {
   if (nest.axes.empty()) return {{}};
+  if (context.options.standalone != Options::Standalone::no) return {{{threads, 64, survey(nest, context).x}, {limit_groups, 256}}};
   return context.target.is_cpu() ? CpuRanker(nest, context).run() : GpuRanker(nest, context).run();
 }
 

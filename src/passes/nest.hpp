@@ -17,6 +17,10 @@ struct Context {
   /// Global buffers that the program needs besides its arguments. Their sizes are constant.
   std::vector<const Buffer*> scratch{};
 
+  /// What was done and what prevented more, for ExecutionPlan::explain().
+  std::vector<std::string> notes{};
+
+  void note(std::string_view where, std::string_view text) { notes.push_back(fmt::format("{}: {}", where, text)); }
   const Buffer* add_scratch(std::int64_t bytes) { return scratch.emplace_back(pool.array(Space::global, bytes)); }
 };
 
@@ -39,6 +43,7 @@ struct Nest {
   Block prelude;  ///< Loads of values that earlier launches left on the device.
   std::vector<Axis> axes;
   Block body;
+  std::string_view where{};
   std::vector<Reduction> reductions{};
   std::vector<Privatised> privatised{};
 };

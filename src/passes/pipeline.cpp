@@ -44,7 +44,7 @@ class Pipeline {
  public:
   explicit Pipeline(Context context) : context_(std::move(context)), pool_(context_.pool) {}
 
-  Program run(Block body, const std::optional<GridSymbols>& grid) {
+  Compilation run(Block body, const std::optional<GridSymbols>& grid) {
     const bool prints = any_statement(body, [](const Stmt& stmt) { return stmt.is<Report>() && stmt.as<Report>()->kind == Report::Kind::print; });
     program_.log.buffer = pool_.array(Space::global, 8 * (Log::header_words + (prints ? Log::print_words : 0)));
     const bool has_own_groups = grid && !ignores_groups(body, *grid);
@@ -64,6 +64,9 @@ class Pipeline {
       lower_reports(body, program_.log, pool_);
       Emitter host(pool_, program_.host);
       launch(as_kernel(body, *grid, context_), "the grid's own groups", host);
+    } else if (context_.options.standalone == Options::Standalone::one_thread) {
+      Emitter host(pool_, program_.host);
+      schedule({{}, {}, std::move(body)}, host);
     } else {
       form_nests(body, pool_, context_.facts);
       program_.host = split_launches(body, context_, [&](Nest nest, Emitter& host) { schedule(std::move(nest), host); });
@@ -72,12 +75,13 @@ class Pipeline {
     }
 
     walk_mutable(program_.host, [&](Stmt& stmt) {
-      if (Launch* start = stmt.as<Launch>()) start->kernel = lower(static_cast<std::size_t>(start->kernel));
+      if (Launch* start = stmt.as<Launch>()) *start = lower(static_cast<std::size_t>(start->kernel));
     });
     show("host", program_.host);
     program_.scratch = context_.scratch;
     if (!program_.log.messages.empty()) program_.scratch.push_back(program_.log.buffer);
-    return std::move(program_);
+    program_.notes = std::move(context_.notes);
+    return {std::move(program_), std::move(lowered_)};
   }
 
  private:
@@ -88,16 +92,28 @@ class Pipeline {
   void note_effects(const Block& body, bool has_own_groups) {
     for (const Use& use : uses_in(body)) {
       if (!use.buffer()->is_global()) continue;
-      program_.used.insert(use.buffer());
-      if (use.writes && program_.written.insert(use.buffer()).second && !has_own_groups && overwrites(body, use.buffer(), context_.facts))
-        program_.overwritten.insert(use.buffer());
+      Program::Effect& effect = program_.effects.try_emplace(use.buffer(), false, pool_.truth(false)).first->second;
+      if (use.writes && !std::exchange(effect.writes, true) && !has_own_groups) effect.overwrites = overwrites(body, use.buffer(), context_.facts);
     }
+  }
+
+  void explain(const Nest& nest, const Schedule& chosen) {
+    const auto does = [&](Action::Kind kind) { return std::ranges::count(chosen, kind, &Action::kind) > 0; };
+    if (nest.axes.empty()) return context_.note(nest.where, "sequential code, run by one thread of the device");
+    context_.note(nest.where, fmt::format("a nest of {} parallel loop{}, scheduled as {}", nest.axes.size(), nest.axes.size() > 1 ? "s" : "", describe(chosen)));
+    walk(nest.body, [&](const Stmt& stmt) {
+      if (is_loop(stmt, Loop::parallel) && !does(Action::Kind::spread))
+        context_.note(stmt.where, "stays inside each iteration: its bounds vary, or the code around it must run once for all of it");
+      else if (stmt.is<While>())
+        context_.note(stmt.where, "is neither tiled nor spread: its number of iterations is not known when it starts");
+      else if (stmt.is<For>() && nest.axes.size() > 1 && !does(Action::Kind::stage) && !does(Action::Kind::spread))
+        context_.note(stmt.where, "is not tiled: it is short, or its loads are not shared along two of the parallel loops");
+    });
   }
 
   void schedule(Nest nest, Emitter& host) {
     if (std::ranges::any_of(nest.axes, [](const Axis& axis) { return axis.extent.range().high <= 0; })) return;
-    const std::vector<Use> uses = uses_in(nest.body);
-    const std::string_view where = uses.empty() ? "" : uses.back().stmt->where;
+    const std::string_view where = nest.where;
     lower_reports(nest.body, program_.log, pool_);
     resolve_accumulations(nest, context_);
     promote_accumulators(nest.body, context_);
@@ -106,6 +122,7 @@ class Pipeline {
     show("nest", nest.body);
     const std::vector<Schedule> ranked = rank_schedules(nest, context_);
     const Schedule& chosen = ranked[static_cast<std::size_t>(context_.options.schedule_rank) % ranked.size()];
+    explain(nest, chosen);
     std::string origin = fmt::format("{}: {}", where, describe(chosen));
     for (Kernel& kernel : apply_schedule(std::move(nest), chosen, context_))
       launch(std::move(kernel), std::exchange(origin, fmt::format("{}: combines the groups' totals", where)), host);
@@ -117,7 +134,7 @@ class Pipeline {
     origins_.push_back(std::move(origin));
   }
 
-  int lower(std::size_t index) {
+  Launch lower(std::size_t index) {
     Kernel& kernel = kernels_[index];
     check_memory(kernel, context_);
     lower_accumulations(kernel.body, pool_, Targets::all);
@@ -138,11 +155,20 @@ class Pipeline {
     }
     remove_dead_code(kernel.body);
     show("lowered", kernel.body);
-    program_.kernels.push_back(with_interface(std::move(kernel), std::move(origins_[index])));
-    return static_cast<int>(program_.kernels.size()) - 1;
+    for (const Use& use : uses_in(kernel.body))
+      if (use.access->index.type().is_vector() && use.buffer()->is_global() && !use.stmt->where.empty())
+        context_.note(use.stmt->where, "is done lane by lane in places, where neighbouring iterations' elements are not adjacent");
+    const LoweredKernel& lowered = lowered_.emplace_back(with_parameters(std::move(kernel), std::move(origins_[index])));
+    program_.kernels.push_back(lowered.interface());
+    ExprSet inner = defined_values(lowered.code.body);
+    if (lowered.code.group.is(Op::variable)) inner.insert(lowered.code.group);
+    if (lowered.code.thread.is(Op::variable)) inner.insert(lowered.code.thread);
+    Launch start{static_cast<int>(lowered_.size()) - 1, lowered.code.groups, work_of(lowered.code.body, inner, pool_), lowered.values};
+    for (const LoweredKernel::Argument& argument : lowered.buffers) start.buffers.push_back(argument.buffer);
+    return start;
   }
 
-  LoweredKernel with_interface(Kernel kernel, std::string origin) const {
+  LoweredKernel with_parameters(Kernel kernel, std::string origin) const {
     LoweredKernel result{std::move(kernel), fmt::format("gale_kernel_{}", program_.kernels.size()), std::move(origin)};
     const Kernel& code = result.code;
     const BufferSet written = written_buffers(code.body);
@@ -153,9 +179,6 @@ class Pipeline {
     const std::string fault = find_fault(code.body, result.values);
     require(fault.empty(), fault);
     std::erase_if(result.values, [&](Expr value) { return value == code.group || value == code.thread; });
-    ExprSet inner = defined_values(code.body);
-    inner.insert({code.group, code.thread});
-    result.work = work_of(code.body, inner, pool_);
     return result;
   }
 
@@ -163,12 +186,20 @@ class Pipeline {
   Pool& pool_;
   Program program_;
   std::vector<Kernel> kernels_;
+  std::vector<LoweredKernel> lowered_;
   std::vector<std::string> origins_;
 };
 
 }  // namespace
 
-Program compile(Block body, const std::optional<GridSymbols>& grid, Context context) {
+KernelInterface LoweredKernel::interface() const {
+  KernelInterface result{name, code.threads, {}, {}};
+  for (const Argument& argument : buffers) result.writes.push_back(argument.is_written);
+  for (const Expr value : values) result.value_bytes.push_back(value.type().bytes());
+  return result;
+}
+
+Compilation compile(Block body, const std::optional<GridSymbols>& grid, Context context) {
   return Pipeline(std::move(context)).run(std::move(body), grid);
 }
 

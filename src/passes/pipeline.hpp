@@ -4,11 +4,20 @@
 #include "passes/nest.hpp"
 #include "passes/reports.hpp"
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace gale::passes {
+
+/// What it takes to launch a compiled kernel.
+struct KernelInterface {
+  std::string name;
+  int threads = 1;
+  std::vector<bool> writes;      ///< For each buffer parameter.
+  std::vector<int> value_bytes;  ///< For each of the value parameters, which follow.
+};
 
 /// A kernel that a back end has only to translate. On a CPU it has one thread, and vector types instead of lanes.
 struct LoweredKernel {
@@ -22,20 +31,33 @@ struct LoweredKernel {
   std::string origin;  ///< Its source line and schedule, for people.
   std::vector<Argument> buffers{};
   std::vector<Expr> values{};
-  Expr work{};  ///< Roughly how many operations one group does.
+
+  KernelInterface interface() const;
 };
 
+/// All that running a task needs, apart from its compiled kernels.
 struct Program {
+  /// On a global buffer that the task uses.
+  struct Effect {
+    bool writes;
+    Expr overwrites;  ///< The condition under which its old contents do not matter.
+  };
+
   Block host;
-  std::vector<LoweredKernel> kernels;
+  std::vector<KernelInterface> kernels;
   std::vector<const Buffer*> scratch;
   Log log;
-  BufferSet used, written;
-  BufferSet overwritten;  ///< Their old contents do not matter.
+  std::map<const Buffer*, Effect, OlderBufferFirst> effects;
+  std::vector<std::string> notes;
+};
+
+struct Compilation {
+  Program program;
+  std::vector<LoweredKernel> kernels;
 };
 
 /// Takes a specialised task, whose buffers are distinct, all the way to launches. Throws gale::Error for what the
 /// target cannot run.
-Program compile(Block body, const std::optional<GridSymbols>& grid, Context context);
+Compilation compile(Block body, const std::optional<GridSymbols>& grid, Context context);
 
 }  // namespace gale::passes

@@ -107,6 +107,8 @@ class Decomposer {
     if (!uses(condition, old_) && !uses(if_true, old_))  // An assignment overrides whatever came before it.
       return decompose(if_false, mask) && decompose(if_true, mask & condition);
     if (!uses(condition, old_)) return decompose(if_true, mask & condition) && decompose(if_false, mask & ~condition);
+    const auto is_truth = [&](Expr arm) { return !uses(arm, old_) && !arm.type().is_float() && arm.range().within({0, 1}); };
+    if (is_truth(if_true) && is_truth(if_false)) return logical(select(condition, ~equal(if_true, 0), ~equal(if_false, 0)), mask);
     if (!uses(if_false, old_) && uses(if_true, old_)) {
       const bool skips_nan = is_contended_ && condition.is(Op::le);  // `best >= v ? best : v`
       return choice(skips_nan ? less(condition[1], condition[0]) : ~condition, if_false, if_true, mask);
@@ -151,6 +153,14 @@ class Decomposer {
   int visited_ = 0;
 };
 
+/// A minimum or maximum with the extreme value of its type folds to that constant, yet may have an index to keep.
+std::optional<Op> extremum_ending_at(Expr value) {
+  if (value.type().is_float() || !value.is(Op::constant)) return std::nullopt;
+  for (const auto [op, opposite] : {std::pair(Op::umin, Op::umax), {Op::umax, Op::umin}, {Op::min, Op::max}, {Op::max, Op::min}})
+    if (value == identity(opposite, value.type(), value.pool())) return op;
+  return std::nullopt;
+}
+
 bool same_terms(Expr a, Expr b) { return std::ranges::is_permutation(conjuncts(a), conjuncts(b)); }
 
 /// Whether `stmt` may move from one end of `between` to the other.
@@ -177,7 +187,10 @@ bool Recogniser::replace(const Store& store, Expr old, bool is_contended, Emitte
   if (type.is_bool() || type.is_vector() || old.is(Op::constant)) return false;
   const Expr value = select(store.to.mask, store.value, old);
   Decomposer decomposer(old, is_contended);
-  if ((!uses(value, old) && !uses(store.to.mask, old)) || !decomposer.decompose(value, out.pool().truth(true))) return false;
+  if (const std::optional<Op> op = is_contended ? extremum_ending_at(value) : std::nullopt)
+    decomposer.steps.push_back({op, value, out.pool().truth(true), old});
+  else if ((!uses(value, old) && !uses(store.to.mask, old)) || !decomposer.decompose(value, out.pool().truth(true)))
+    return false;
   for (const auto& [op, operand, mask, before] : decomposer.steps) {
     const Access place{store.to.buffer, store.to.index, mask};
     if (!op) {

@@ -11,6 +11,7 @@ bool is_control(const Stmt& stmt) { return !is_loop(stmt, Loop::parallel) && has
 
 Nest as_nest(const Stmt& stmt) {
   Nest nest;
+  nest.where = stmt.where;
   ExprSet indices;
   Statements body = only(stmt);
   while (body.size() == 1 && is_loop(body[0], Loop::parallel) && !uses_any(body[0].as<For>()->extent, indices)) {
@@ -120,6 +121,7 @@ class Splitter {
         continue;
       }
       nest.body.push_back(*stmt);
+      if (nest.where.empty()) nest.where = stmt->where;
       const Expr value = stmt->is<For>() ? Expr() : definition_of(*stmt);
       if (!value || (!steering_.contains(value) && !reaches_beyond(users_of_value_[value], segment))) continue;
       Stmt reload = *stmt;

@@ -3,6 +3,7 @@
 #include <gale/execution_plan.hpp>
 
 #include <cstdint>
+#include <string>
 
 namespace gale::passes {
 
@@ -28,6 +29,9 @@ struct Target {
 struct Options {
   Math math = Math::standard;
   int schedule_rank = 0;
+  std::string compiler_flags{};
+  /// For kernels that run outside Gale's runtime, where nothing can work out a launch's size or add scratch memory.
+  enum class Standalone : std::uint8_t { no, fixed_grid, one_thread } standalone = Standalone::no;
 
   auto operator<=>(const Options&) const = default;
 };

@@ -10,11 +10,13 @@ namespace {
 std::optional<std::map<std::int64_t, Type>> cells_of(std::span<const Use> uses) {
   std::map<std::int64_t, Type> cells;
   for (const Use& use : uses) {
-    if (!use.access->index.is(Op::constant) || !use.stmt->is<Load, Store>()) return std::nullopt;
+    if (!use.access->index.is(Op::constant) || use.stmt->is<Atomic>()) return std::nullopt;
     Type& type = cells.emplace(use.access->index->immediate * use.type.bytes(), use.type).first->second;
     if (type.bytes() != use.type.bytes()) return std::nullopt;
     if (use.type.is_float()) type = use.type;
   }
+  const auto needs_cast = [&](const Use& use) { return use.stmt->is<Accumulate>() && cells.at(use.access->index->immediate * use.type.bytes()) != use.type; };
+  if (std::ranges::any_of(uses, needs_cast)) return std::nullopt;
   const auto overlap = [](const auto& a, const auto& b) { return a.first + a.second.bytes() > b.first; };
   return std::ranges::adjacent_find(cells, overlap) == cells.end() ? std::optional(cells) : std::nullopt;
 }
@@ -66,14 +68,16 @@ void split_local_arrays(Block& block, Pool& pool) {
       for (const auto& [offset, variable] : variables[declare->buffer]) out.declare(variable);
       return true;
     }
-    const std::vector<Use> own = own_uses(stmt);
-    if (own.empty() || !variables.contains(own[0].buffer())) return false;
-    const Buffer* variable = variables[own[0].buffer()].at(own[0].access->index->immediate * own[0].type.bytes());
-    const Access place = masked(whole(variable, pool), own[0].access->mask);
-    if (const Store* store = stmt.as<Store>())
-      out.store(place, convert(Op::bitcast, store->value, variable->type));
-    else
-      retyped[stmt.as<Load>()->result] = convert(Op::bitcast, out.load(place, variable->type), own[0].type);
+    const Buffer* variable = nullptr;
+    for_each_access(stmt, [&](Access& access, Type type) {
+      if (!variables.contains(access.buffer)) return;
+      variable = variables[access.buffer].at(access.index->immediate * type.bytes());
+      access = masked(whole(variable, pool), access.mask);
+    });
+    if (Store* store = stmt.as<Store>(); store != nullptr && variable != nullptr) store->value = convert(Op::bitcast, store->value, variable->type);
+    const Load* load = stmt.as<Load>();
+    if (load == nullptr || variable == nullptr) return false;
+    retyped[load->result] = convert(Op::bitcast, out.load(load->from, variable->type), load->result.type());
     return true;
   });
   substitute_all(block, retyped);

@@ -21,7 +21,7 @@ template <class Action>
 void with_lock(Gate& gate, Action action) {
   if (&gate == &no_storage) return;
   auto& storage = static_cast<Storage&>(gate);
-  const std::scoped_lock lock(storage.mutex());
+  const std::scoped_lock lock(storage.turns());
   action(storage);
 }
 
@@ -42,8 +42,8 @@ Handle wrap_array(void* data, std::int64_t size, std::size_t element_bytes) {
 
 void destroy_storage(Gate& gate) noexcept { delete static_cast<Storage*>(&gate); }
 
-void open_gate(Gate& gate, Touch touch) {
-  with_lock(gate, [&](Storage& storage) { storage.open(touch); });
+void open_gate(Gate& gate, Touch touch, const void* element) {
+  with_lock(gate, [&](Storage& storage) { storage.open(touch, element); });
 }
 
 void count_view(Gate& gate, int change, bool writable) {
@@ -52,7 +52,10 @@ void count_view(Gate& gate, int change, bool writable) {
 
 void discard_elements(const Handle& handle, std::size_t element_bytes) {
   const runtime::Region region = runtime::Region::of(handle, bytes_of(handle.size, element_bytes));
-  with_lock(*handle.gate, [&](Storage& storage) { storage.note_host_write(region.range); });
+  with_lock(*handle.gate, [&](Storage& storage) {
+    storage.require_visible();
+    storage.note_host_write(region.range);
+  });
 }
 
 void throw_error(const char* message) { throw Error(message); }

@@ -5,6 +5,7 @@
 #include <gale/device.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,8 +19,10 @@ namespace gale::runtime {
 struct Address {
   std::uintptr_t allocation = 0;  ///< A pointer, or a driver's handle.
   std::int64_t offset = 0;
+  std::uint64_t serial = 0;  ///< Tells an array's copy from an earlier one at the same place, which a replay may know.
 
-  Address operator+(std::int64_t bytes) const { return {allocation, offset + bytes}; }
+  Address operator+(std::int64_t bytes) const { return {allocation, offset + bytes, serial}; }
+  bool operator==(const Address&) const = default;
   std::uintptr_t pointer() const { return allocation + static_cast<std::uintptr_t>(offset); }
 };
 
@@ -39,11 +42,72 @@ struct LaunchArguments {
   std::span<const ir::Bits> values;
 };
 
+/// A task's kernels, compiled.
 class Executable {
  public:
+  explicit Executable(std::vector<passes::KernelInterface> interfaces) : kernels(std::move(interfaces)) {}
   virtual ~Executable() = default;
+
   /// May return before the kernel has run.
   virtual void launch(const LaunchArguments& arguments) const = 0;
+  /// What Device::load takes.
+  virtual std::string binary() const = 0;
+
+  const std::vector<passes::KernelInterface> kernels;
+};
+
+/// Work that a device could replay as a whole.
+struct CommandList {
+  struct Command {
+    enum class Kind : std::uint8_t { launch, upload, download, clear };
+
+    Kind kind;
+    std::size_t first_buffer, first_value;  ///< A launch has as many as its kernel takes, and the others one buffer.
+    std::int64_t size;                      ///< Groups, or bytes.
+    const Executable* executable = nullptr;
+    std::size_t kernel = 0;
+    void* host = nullptr;  ///< Pinned.
+
+    bool operator==(const Command&) const = default;
+  };
+
+  std::vector<Command> commands;
+  std::vector<Address> buffers;
+  std::vector<ir::Bits> values;
+
+  LaunchArguments arguments_of(const Command& launch) const {
+    const passes::KernelInterface& kernel = launch.executable->kernels[launch.kernel];
+    return {launch.kernel, launch.size, 0, std::span(buffers).subspan(launch.first_buffer, kernel.writes.size()),
+            std::span(values).subspan(launch.first_value, kernel.value_bytes.size())};
+  }
+  bool operator==(const CommandList&) const = default;
+};
+
+/// A kernel that someone else wrote.
+struct KernelFile {
+  enum class Form : std::uint8_t { opencl_source, opencl_binary, cuda_source, cuda_module };
+
+  std::string path, contents, entry;
+  Form form;
+
+  Backend backend() const { return form <= Form::opencl_binary ? Backend::opencl : Backend::cuda; }
+};
+
+class PrebuiltKernel {
+ public:
+  /// An array has an address; a value has bytes.
+  struct Argument {
+    bool is_array, is_written;
+    Address address;
+    std::int64_t size;
+    const void* value;
+  };
+
+  virtual ~PrebuiltKernel() = default;
+  /// Throws gale::Error unless the kernel's parameters are like these.
+  virtual void check(std::span<const Argument> arguments) const = 0;
+  virtual void launch(const Grid::Shape& shape, std::span<const Argument> arguments) const = 0;
+  virtual std::string binary() const = 0;
 };
 
 class Device {
@@ -54,6 +118,8 @@ class Device {
     bool is_gpu = false;
     std::int64_t memory_bytes = 0;
     passes::Target target{};
+    std::string compiler{};  ///< With its version and the driver's, for the cache.
+    bool can_replay = false;
   };
 
   explicit Device(Description description) : description_(std::move(description)) {}
@@ -65,21 +131,33 @@ class Device {
 
   /// The generated code, for people.
   virtual std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) = 0;
-  virtual std::unique_ptr<Executable> compile(std::span<const passes::LoweredKernel> kernels, Math math) = 0;
+  virtual std::unique_ptr<Executable> compile(const passes::Compilation& compilation, const passes::Options& options) = 0;
+  virtual std::unique_ptr<Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels, const passes::Options& options) = 0;
+  /// Only for files of this device's back end.
+  virtual std::unique_ptr<PrebuiltKernel> load_file(const KernelFile& /*file*/, const passes::Options& /*options*/) { internal_error("this device loads no files"); }
 
   /// Aligned to at least ir::buffer_alignment.
   virtual Allocation allocate(std::int64_t bytes) = 0;
   /// The source must stay as it is until finish().
   virtual void upload(Address to, const void* from, std::int64_t bytes) = 0;
-  /// Returns when the bytes are there.
+  /// The bytes are there after finish().
   virtual void download(void* to, Address from, std::int64_t bytes) = 0;
   /// Makes transfers of this host memory faster while the result lives, if the device can.
   virtual Resource pin(void* /*memory*/, std::int64_t /*bytes*/) { return {}; }
+  virtual void clear(Address start, std::int64_t bytes) = 0;
+  /// Returns what starts the same work again. Independent commands may then overlap.
+  virtual std::function<void()> record(const CommandList& /*commands*/) { internal_error("this device replays nothing"); }
+  /// A named range for the vendor's profiler, while the result lives.
+  virtual Resource mark(const std::string& /*name*/) { return {}; }
   virtual void finish() = 0;
 
  private:
   Description description_;
 };
+
+/// The files of libgale, and of a back end.
+std::string library_path();
+std::string module_path(Backend backend);
 
 using DeviceList = std::vector<std::unique_ptr<Device>>;
 

@@ -20,12 +20,6 @@ struct Module {
   std::string problem;
 };
 
-std::filesystem::path module_folder() {
-  Dl_info library{};
-  dladdr(&backend_names, &library);
-  return std::filesystem::path(library.dli_fname).parent_path() / "gale";
-}
-
 const Module& module_of(Backend backend) {
   // Never destroyed: static arrays may still hold device memory, and drivers must not be called after main.
   static auto& modules = *new std::array<Module, backends.size()>;
@@ -33,7 +27,7 @@ const Module& module_of(Backend backend) {
   Module& module = modules[index];
   std::call_once(module.loaded, [&] {
     try {
-      const runtime::SharedLibrary library{(module_folder() / fmt::format("libgale_{}.so", backend_names[index])).string()};
+      const runtime::SharedLibrary library{runtime::module_path(backend)};
       library.function<decltype(gale_find_devices)>("gale_find_devices")(module.devices);
     } catch (const Error& error) {
       module.problem = error.what();
@@ -61,6 +55,16 @@ std::string lowercase(std::string_view text) {
 }
 
 }  // namespace
+
+std::string runtime::library_path() {
+  Dl_info library{};
+  dladdr(&backend_names, &library);
+  return library.dli_fname;
+}
+
+std::string runtime::module_path(Backend backend) {
+  return std::filesystem::path(library_path()).parent_path() / "gale" / fmt::format("libgale_{}.so", backend_names[static_cast<std::size_t>(backend)]);
+}
 
 const std::string& Device::id() const noexcept { return implementation_->description().id; }
 const std::string& Device::name() const noexcept { return implementation_->description().name; }

@@ -1,76 +1,129 @@
-#include "runtime/plan_memory.hpp"
+#include "runtime/fastest_device.hpp"
+#include "runtime/plan.hpp"
 #include "runtime/settings.hpp"
-#include "runtime/task_run.hpp"
 
 #include <gale/execution_plan.hpp>
 
-#include <cstdio>
+#include <condition_variable>
 #include <deque>
+#include <future>
+#include <thread>
 
 namespace gale {
 
-class runtime::Plan {
+using runtime::Plan;
+
+struct runtime::Pending {
+  std::shared_future<Profile> outcome;
+};
+
+/// A plan, with the thread that runs its asynchronous executions in order.
+class runtime::Executor {
  public:
-  explicit Plan(std::span<const std::shared_ptr<const Graph>> graphs) : memory_(graphs) {
-    for (const auto& graph : graphs) {
-      for (const auto& task : graph->tasks) {
-        std::vector<Region> arrays;
-        for (const Region& array : task->arrays()) arrays.push_back(memory_.resolve(array));
-        tasks_.emplace_back(task, std::move(arrays));
-      }
-    }
+  explicit Executor(Plan::Description description) : plan_(std::move(description)) {}
+
+  ~Executor() {
+    if (!worker_.joinable()) return;
+    post({});
+    worker_.join();
   }
 
-  Device* device = nullptr;
-  passes::Options options;
-  bool prints_kernels = read_settings().print_kernel;
+  /// The plan, once nothing else is using it.
+  Plan& idle() {
+    if (last_.valid()) std::exchange(last_, {}).wait();
+    return plan_;
+  }
 
-  void prepare(Profile& profile) {
-    if (device == nullptr) device = &default_device().implementation();
-    for_each_task([&](TaskRun& task) {
-      if (task.prepare(*device, options, profile) && prints_kernels)
-        std::fputs(task.listing().c_str(), stdout);
-    });
+  bool seeks_fastest = false;
+
+  Plan& prepared() {
+    settle();
+    idle().refresh_references();
+    plan_.prepare();
+    return plan_;
   }
 
   Profile execute() {
-    Profile profile;
-    prepare(profile);
-    const std::scoped_lock held(memory_);
-    for_each_task([](TaskRun& task) { task.reserve(); });
+    const std::scoped_lock held(prepared().memory());
+    return plan_.run();
+  }
+
+  std::shared_future<Profile> execute_async() {
+    std::packaged_task<Profile()> job;
     try {
-      memory_.before_execution(*device, is_first_, profile);
-      for_each_task([&](TaskRun& task) { task.run(profile); });
-    } catch (...) {
-      // What the earlier tasks wrote stands, as it would on the host.
-      conclude(profile);
-      throw;
+      settle();
+      job = make_job();
+    } catch (const Error&) {
+      job = std::packaged_task<Profile()>([error = std::current_exception()]() -> Profile { std::rethrow_exception(error); });
     }
-    conclude(profile);
-    is_first_ = false;
-    return profile;
+    last_ = job.get_future();
+    post(std::move(job));
+    return last_;
   }
 
  private:
-  template <class Action>
-  void for_each_task(Action action) {
-    for (TaskRun& task : tasks_) naming_task(task.name(), [&] { action(task); });
+  /// Makes the changes to the plan that an execution starts with.
+  void settle() {
+    if (plan_.must_resize()) idle().resize_temporaries();
+    if (!seeks_fastest) return;
+    Device& fastest = fastest_device(idle());
+    plan_.change().device = &fastest;
+    seeks_fastest = false;
   }
 
-  void conclude(Profile& profile) {
-    memory_.after_execution(is_first_, profile);
-    device->finish();
+  std::packaged_task<Profile()> make_job() {
+    std::vector<Inputs> inputs = plan_.read_references();
+    if (!worker_.joinable()) worker_ = std::thread([this] { work(); });
+    PlanMemory::Tickets tickets;
+    plan_.memory().take_tickets(tickets);
+    return std::packaged_task<Profile()>([this, inputs = std::move(inputs), tickets = std::move(tickets)]() mutable {
+      plan_.memory().wait(tickets);
+      const std::scoped_lock held(std::adopt_lock, plan_.memory());
+      plan_.use_references(std::move(inputs));
+      plan_.prepare();
+      return plan_.run();
+    });
   }
 
-  PlanMemory memory_;
-  std::deque<TaskRun> tasks_;
-  bool is_first_ = true;
+  /// An empty job ends the thread.
+  void post(std::packaged_task<Profile()> job) {
+    if (!worker_.joinable()) return job();
+    const std::scoped_lock held(mutex_);
+    jobs_.push_back(std::move(job));
+    posted_.notify_one();
+  }
+
+  void work() {
+    for (;;) {
+      std::unique_lock held(mutex_);
+      posted_.wait(held, [&] { return !jobs_.empty(); });
+      std::packaged_task<Profile()> job = std::move(jobs_.front());
+      jobs_.pop_front();
+      held.unlock();
+      if (!job.valid()) return;
+      job();
+    }
+  }
+
+  Plan plan_;
+  std::shared_future<Profile> last_;
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::deque<std::packaged_task<Profile()>> jobs_;
+  std::thread worker_;
 };
 
 ExecutionPlan::ExecutionPlan(Graphs, std::initializer_list<ImmutableTaskGraph> graphs) {
-  std::vector<std::shared_ptr<const runtime::Graph>> snapshots;
-  for (const ImmutableTaskGraph& graph : graphs) snapshots.push_back(graph.implementation());
-  plan_ = std::make_unique<runtime::Plan>(snapshots);
+  Plan::Description description;
+  for (const ImmutableTaskGraph& snapshot : graphs) {
+    const runtime::Graph& graph = *snapshot.implementation();
+    const std::size_t index = description.graphs++;
+    for (const auto& task : graph.tasks) description.steps.push_back({task, index, task->arrays()});
+    for (const runtime::TransferRule& rule : graph.transfers) description.rules.push_back({rule.to_device, rule.mode, rule.region, index});
+    description.resizable.insert(description.resizable.end(), graph.resizable.begin(), graph.resizable.end());
+  }
+  description.prints_kernels = runtime::read_settings().print_kernel;
+  executor_ = std::make_unique<runtime::Executor>(std::move(description));
 }
 
 ExecutionPlan::ExecutionPlan(ExecutionPlan&&) noexcept = default;
@@ -78,41 +131,118 @@ ExecutionPlan& ExecutionPlan::operator=(ExecutionPlan&&) noexcept = default;
 ExecutionPlan::~ExecutionPlan() = default;
 
 ExecutionPlan& ExecutionPlan::with_device(Device device) {
-  plan_->device = &device.implementation();
+  executor_->idle().change().device = &device.implementation();
+  executor_->seeks_fastest = false;
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_device(std::string_view task, Device device) {
+  for (Plan::Step* step : executor_->idle().steps_named(task)) step->device = &device.implementation();
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_fastest_device() {
+  executor_->seeks_fastest = true;
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_graph(int index) {
+  Plan::Description& description = executor_->idle().change();
+  if (index < 0 || static_cast<std::size_t>(index) >= description.graphs) fail("there is no graph {}: the plan has {}, counted from 0", index, description.graphs);
+  description.only_graph = index;
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_all_graphs() {
+  executor_->idle().change().only_graph.reset();
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_grid(std::string_view task, const Grid& grid) {
+  executor_->idle().set_grid(task, grid);
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::exchange(const detail::AnyArray& from, const detail::AnyArray& to, bool both_ways) {
+  executor_->idle().rebind(runtime::Region::of(from), runtime::Region::of(to), both_ways);
   return *this;
 }
 
 ExecutionPlan& ExecutionPlan::with_math(Math math) {
-  plan_->options.math = math;
-  return *this;
-}
-
-ExecutionPlan& ExecutionPlan::with_print_kernel(bool print) {
-  plan_->prints_kernels = print;
+  for (passes::Options& options : executor_->idle().change().options) options.math = math;
   return *this;
 }
 
 ExecutionPlan& ExecutionPlan::with_schedule(int rank) {
   if (rank < 0) fail("a schedule's rank cannot be negative");
-  plan_->options.schedule_rank = rank;
+  for (passes::Options& options : executor_->idle().change().options) options.schedule_rank = rank;
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_cuda_graph(bool replay) {
+  executor_->idle().change().replays = replay;
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_memory_limit(std::string_view limit) {
+  executor_->idle().change().memory_limit = runtime::parse_bytes(limit);
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_compiler_flags(Backend backend, std::string_view flags) {
+  if (backend == Backend::cpu && !flags.empty()) fail("the CPU back end takes no compiler flags; GALE_CPU_MODEL chooses its processor");
+  executor_->idle().change().options[static_cast<std::size_t>(backend)].compiler_flags = flags;
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_profiler(bool profile) {
+  executor_->idle().change().is_profiling = profile;
+  return *this;
+}
+
+ExecutionPlan& ExecutionPlan::with_print_kernel(bool print) {
+  executor_->idle().change().prints_kernels = print;
   return *this;
 }
 
 ExecutionPlan& ExecutionPlan::precompile() {
-  Profile uncounted;
-  plan_->prepare(uncounted);
+  executor_->prepared();
   return *this;
 }
 
-ExecutionResult ExecutionPlan::execute() { return ExecutionResult(plan_->execute()); }
+std::string ExecutionPlan::explain() { return executor_->prepared().explain(); }
+
+ExecutionPlan& ExecutionPlan::free_device_memory() {
+  executor_->idle().free_device_memory();
+  return *this;
+}
+
+ExecutionResult ExecutionPlan::execute() { return ExecutionResult(executor_->execute()); }
+
+ExecutionResult ExecutionPlan::execute_async() { return ExecutionResult(std::make_shared<runtime::Pending>(runtime::Pending{executor_->execute_async()})); }
+
+bool ExecutionResult::is_ready() const { return !pending_ || pending_->outcome.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+
+const ExecutionResult& ExecutionResult::wait() const {
+  if (pending_) profile_ = pending_->outcome.get();
+  pending_.reset();
+  return *this;
+}
 
 ExecutionResult& ExecutionResult::fetch(std::initializer_list<detail::AnyArray> arrays) {
+  wait();
   for (const detail::AnyArray& array : arrays) {
     const runtime::Region region = runtime::Region::of(array);
     if (region.range.empty()) continue;
-    const std::scoped_lock held(region.storage().mutex());
+    const std::scoped_lock held(region.storage().turns());
+    region.storage().require_visible();
     region.storage().require_intact(region.range);
-    region.storage().make_current_on_host(region.range, profile_);
+    runtime::Queue queue;
+    queue.is_profiling = !profile_.events.empty();
+    region.storage().make_current_on_host(region.range, queue);
+    queue.finish();
+    profile_.bytes_to_host += queue.profile.bytes_to_host;
+    profile_.events.insert(profile_.events.end(), queue.profile.events.begin(), queue.profile.events.end());
   }
   return *this;
 }

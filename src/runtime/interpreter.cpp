@@ -11,8 +11,9 @@ namespace {
 
 using passes::Log;
 
-void report(ir::Report::Kind kind, std::string_view text, std::string_view where, std::span<const ir::Bits> values) {
+void report(ir::Report::Kind kind, std::string_view text, std::string_view where, std::span<const ir::Bits> values, const Queue& queue) {
   if (kind == ir::Report::Kind::failure) fail("{} (at {})", text, where);
+  if (queue.is_quiet) return;
   const std::string line = ir::apply_format(text, values);
   std::fwrite(line.data(), 1, line.size(), stdout);
 }
@@ -39,7 +40,7 @@ ir::Bits& Interpreter::variable(const ir::Buffer* buffer) {
   return variables_[buffer->id];
 }
 
-ir::Bits Interpreter::load(const ir::Load& load) {
+ir::Bits Interpreter::load(const ir::Load& load, Queue& queue) {
   const auto& [buffer, index, mask] = load.from;
   if (evaluator_(mask) == 0) return 0;
   if (buffer->is_variable()) return variable(buffer);
@@ -47,79 +48,73 @@ ir::Bits Interpreter::load(const ir::Load& load) {
   const std::int64_t offset = evaluator_(index) * type.bytes();
   if (offset < 0 || offset + type.bytes() > evaluator_(buffer->bytes)) fail("an index is outside its array");
   std::uint64_t bits = 0;
-  device_.download(&bits, addresses_[buffer->id] + offset, type.bytes());
+  queue.read(device_, &bits, addresses_[buffer->id] + offset, type.bytes());
   return wrap(bits, type);
 }
 
-void Interpreter::run(const ir::Block& block, Profile& profile) {
+void Interpreter::run(const ir::Block& block, Queue& queue) {
   for (const ir::Stmt& stmt : block) {
     std::visit(Overloaded{
-                   [&](const ir::Launch& start) { launch(static_cast<std::size_t>(start.kernel), profile); },
+                   [&](const ir::Launch& start) { launch(start, queue); },
                    [&](const ir::Declare& declare) { variable(declare.buffer) = 0; },
-                   [&](const ir::Load& read) { evaluator_.set(read.result, load(read)); },
+                   [&](const ir::Load& read) { evaluator_.set(read.result, load(read, queue)); },
                    [&](const ir::Store& store) {
                      if (evaluator_(store.to.mask) != 0) variable(store.to.buffer) = evaluator_(store.value);
                    },
-                   [&](const ir::If& branch) { run(evaluator_(branch.condition) != 0 ? branch.then : branch.otherwise, profile); },
+                   [&](const ir::If& branch) { run(evaluator_(branch.condition) != 0 ? branch.then : branch.otherwise, queue); },
                    [&](const ir::For& loop) {
                      for (std::int64_t i = 0, extent = evaluator_(loop.extent); i < extent; ++i) {
                        evaluator_.set(loop.index, i);
-                       run(loop.body, profile);
+                       run(loop.body, queue);
                      }
                    },
                    [&](const ir::While& loop) {
-                     do run(loop.body, profile);
+                     do run(loop.body, queue);
                      while (evaluator_(loop.again) != 0);
                    },
                    [&](const ir::Report& message) {
                      std::vector<ir::Bits> values;
                      for (const ir::Expr value : message.values) values.push_back(evaluator_(value));
-                     report(message.kind, message.text, stmt.where, values);
+                     report(message.kind, message.text, stmt.where, values, queue);
                    },
                    [](const auto&) { internal_error("a statement that the host cannot run"); }},
                stmt.node);
   }
 }
 
-void Interpreter::launch(std::size_t index, Profile& profile) {
-  const passes::LoweredKernel& kernel = variant_.program.kernels[index];
-  const std::int64_t groups = evaluator_(kernel.code.groups), most = device_.description().target.max_groups;
+void Interpreter::launch(const ir::Launch& start, Queue& queue) {
+  const std::int64_t groups = evaluator_(start.groups), most = device_.description().target.max_groups;
   if (groups <= 0) return;
   if (groups > most) fail("a parallel loop needs {} groups, and this device can launch {}: put a plain loop around it", groups, most);
   launch_buffers_.clear();
   launch_values_.clear();
-  bool may_report = false;
-  for (const auto& argument : kernel.buffers) {
-    launch_buffers_.push_back(addresses_[argument.buffer->id]);
-    may_report = may_report || argument.buffer == variant_.program.log.buffer;
-  }
-  for (const ir::Expr value : kernel.values) launch_values_.push_back(evaluator_(value));
-  variant_.executable->launch({index, groups, groups > 1 ? evaluator_(kernel.work) : 0, launch_buffers_, launch_values_});
-  ++profile.kernel_launches;
-  if (may_report) drain_log();
+  for (const ir::Buffer* buffer : start.buffers) launch_buffers_.push_back(addresses_[buffer->id]);
+  for (const ir::Expr value : start.values) launch_values_.push_back(evaluator_(value));
+  queue.launch(device_, *variant_.executable, {static_cast<std::size_t>(start.kernel), groups, groups > 1 ? evaluator_(start.work) : 0, launch_buffers_, launch_values_});
+  if (std::ranges::count(start.buffers, variant_.program.log.buffer) > 0) drain_log(queue);
 }
 
 void Interpreter::clear_log() {
-  static constexpr std::array<ir::Bits, Log::header_words> zeros{};
-  device_.upload(addresses_[variant_.program.log.buffer->id], zeros.data(), sizeof zeros);
+  device_.clear(addresses_[variant_.program.log.buffer->id], 8 * Log::header_words);
+  device_.finish();
 }
 
-void Interpreter::drain_log() {
+void Interpreter::drain_log(Queue& queue) {
   const Log& log = variant_.program.log;
   const Address start = addresses_[log.buffer->id];
   std::array<ir::Bits, Log::header_words> header{};
-  device_.download(header.data(), start, sizeof header);
+  queue.read(device_, header.data(), start, sizeof header);
   const auto [failure, printed] = header;
   if (failure == 0 && printed == 0) return;
   clear_log();
   if (printed > Log::print_words)
     fail("one loop printed {} values and lines, and the limit is {}: print from fewer iterations", printed, Log::print_words);
   std::vector<ir::Bits> words(static_cast<std::size_t>(printed));
-  if (printed > 0) device_.download(words.data(), start + sizeof header, printed * 8);
+  if (printed > 0) queue.read(device_, words.data(), start + sizeof header, printed * 8);
   if (failure != 0) words.push_back(failure);
   for (std::span<const ir::Bits> rest = words; !rest.empty();) {
     const Log::Message& message = log.messages.at(static_cast<std::size_t>(rest[0] - 1));
-    report(message.kind, message.text, message.where, rest.subspan(1, message.values));
+    report(message.kind, message.text, message.where, rest.subspan(1, message.values), queue);
     rest = rest.subspan(1 + message.values);
   }
 }

@@ -17,15 +17,16 @@ class Interpreter {
   bool fits(const Situation& situation) { return variant_.fits(situation, evaluator_); }
   void bind(const ir::Buffer* buffer, Address address);
 
-  void run(Profile& profile) { run(variant_.program.host, profile); }
+  bool holds(ir::Expr condition) { return evaluator_(condition) != 0; }
+  void run(Queue& queue) { run(variant_.program.host, queue); }
 
  private:
-  void run(const ir::Block& block, Profile& profile);
-  ir::Bits load(const ir::Load& load);
+  void run(const ir::Block& block, Queue& queue);
+  ir::Bits load(const ir::Load& load, Queue& queue);
   ir::Bits& variable(const ir::Buffer* buffer);
-  void launch(std::size_t index, Profile& profile);
+  void launch(const ir::Launch& start, Queue& queue);
   void clear_log();
-  void drain_log();
+  void drain_log(Queue& queue);
 
   const Variant& variant_;
   Device& device_;

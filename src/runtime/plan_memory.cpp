@@ -19,23 +19,23 @@ void for_each_unpromised(ByteRange whole, const std::vector<TransferRule>& rules
   }
 }
 
+bool is_due(const TransferRule& rule, std::span<const Occasion> occasions) {
+  const Occasion occasion = occasions[rule.graph];
+  return rule.mode == Transfer::every_execution ? occasion != Occasion::none : rule.mode == Transfer::first_execution && occasion == Occasion::first;
+}
+
 }  // namespace
 
-PlanMemory::PlanMemory(std::span<const std::shared_ptr<const Graph>> graphs) {
+PlanMemory::PlanMemory(std::span<const Region> arrays, std::span<const TransferRule> rules) {
   std::vector<Region> storages;
-  const auto note = [&](const Region& region) {
-    if (region.range.empty() || !entry_of_.emplace(&region.storage(), 0).second) return;
+  for (const Region& region : arrays) {
+    if (region.range.empty() || !entry_of_.emplace(&region.storage(), 0).second) continue;
     storages.push_back({region.keeper, region.storage().whole()});
-    lock_order_.push_back(&region.storage());
-  };
-  for (const auto& graph : graphs) {
-    for (const auto& task : graph->tasks) std::ranges::for_each(task->arrays(), note);
-    for (const TransferRule& rule : graph->transfers) note(rule.region);
+    storages_.push_back(&region.storage());
   }
-  std::ranges::sort(lock_order_);
   merge_wraps(std::move(storages));
-  for (const auto& graph : graphs)
-    for (const auto& [to_device, mode, region] : graph->transfers) entries_[entry_of_.at(&region.storage())].rules.push_back({to_device, mode, resolve(region)});
+  for (const auto& [to_device, mode, region, graph] : rules)
+    if (!region.range.empty()) entries_[entry_of_.at(&region.storage())].rules.push_back({to_device, mode, resolve(region), graph});
 }
 
 void PlanMemory::merge_wraps(std::vector<Region> storages) {
@@ -56,11 +56,13 @@ void PlanMemory::merge_wraps(std::vector<Region> storages) {
 }
 
 PlanMemory::~PlanMemory() {
-  const std::scoped_lock held(*this);
   for (const Entry& entry : entries_) {
-    Profile uncounted;
+    if (!entry.whole.storage().is_wrapped()) continue;
+    const std::scoped_lock held(entry.whole.storage().turns());
     try {
-      if (entry.whole.storage().is_wrapped()) entry.whole.storage().make_current_on_host(entry.whole.range, uncounted);
+      Queue queue;
+      entry.whole.storage().make_current_on_host(entry.whole.range, queue);
+      queue.finish();
     } catch (const Error& error) {
       std::fprintf(stderr, "gale: wrapped memory could not be fetched from its device: %s\n", error.what());
     }
@@ -73,15 +75,53 @@ Region PlanMemory::resolve(const Region& region) const {
   return {whole.keeper, {region.first() - whole.first(), region.last() - whole.first()}};
 }
 
-void PlanMemory::lock() {
-  for (Storage* storage : lock_order_) {
-    storage->mutex().lock();
-    storage->close();
+void PlanMemory::send_all_to(Device& device) {
+  for (Entry& entry : entries_) entry.destination = &device;
+}
+
+void PlanMemory::send_to(const Region& array, Device& device) {
+  if (!array.range.empty()) entries_[entry_of_.at(&array.storage())].destination = &device;
+}
+
+void PlanMemory::take_tickets(Tickets& tickets) {
+  static std::mutex mutex;
+  tickets.resize(storages_.size());
+  const std::scoped_lock held(mutex);
+  for (std::size_t i = 0; i < tickets.size(); ++i) {
+    tickets[i] = storages_[i]->turns().take_ticket();
+    storages_[i]->close();
   }
 }
 
+void PlanMemory::wait(const Tickets& tickets) {
+  for (std::size_t i = 0; i < tickets.size(); ++i) {
+    storages_[i]->turns().wait(tickets[i]);
+    storages_[i]->close();
+  }
+}
+
+void PlanMemory::lock() {
+  take_tickets(own_tickets_);
+  wait(own_tickets_);
+}
+
 void PlanMemory::unlock() {
-  for (Storage* storage : lock_order_) storage->mutex().unlock();
+  for (Storage* storage : storages_) storage->turns().unlock();
+}
+
+void PlanMemory::free_copies(Queue& queue) {
+  for (const Entry& entry : entries_) entry.whole.storage().free_copies(queue);
+}
+
+void PlanMemory::for_each_fetched(const std::function<void(const Region&)>& visit) {
+  const std::scoped_lock held(*this);
+  Queue queue;
+  for (const Entry& entry : entries_) {
+    for (const Region& alias : entry.aliases) alias.storage().make_current_on_host(alias.range, queue);
+    if (!entry.whole.storage().is_temporary()) entry.whole.storage().make_current_on_host(entry.whole.range, queue);
+    queue.finish();
+    visit(entry.whole);
+  }
 }
 
 void PlanMemory::distrust_unwatched(Entry& entry) {
@@ -93,28 +133,29 @@ void PlanMemory::distrust_unwatched(Entry& entry) {
     if (rule.mode == Transfer::every_execution && (rule.to_device || storage.may_be_written(true))) storage.distrust_copies(rule.region.range);
 }
 
-void PlanMemory::before_execution(Device& device, bool is_first, Profile& profile) {
+void PlanMemory::before_execution(std::span<const Occasion> occasions, Queue& queue) {
   for (Entry& entry : entries_) {
-    for (const Region& alias : entry.aliases) alias.storage().make_current_on_host(alias.range, profile);
+    if (entry.whole.storage().is_temporary()) entry.whole.storage().make_blank();
+    for (const Region& alias : entry.aliases) alias.storage().make_current_on_host(alias.range, queue);
     distrust_unwatched(entry);
-    for (const auto& [to_device, mode, region] : entry.rules)
-      if (to_device && (mode == Transfer::every_execution || (mode == Transfer::first_execution && is_first))) region.storage().make_current(device, region.range, profile);
+    for (const TransferRule& rule : entry.rules)
+      if (rule.to_device && is_due(rule, occasions)) rule.region.storage().make_current(*entry.destination, rule.region.range, queue);
   }
 }
 
-void PlanMemory::fetch_unwatched(Entry& entry, Profile& profile) {
+void PlanMemory::fetch_unwatched(Entry& entry, Queue& queue) {
   Storage& storage = entry.whole.storage();
-  if (storage.may_be_read(false) || !entry.aliases.empty()) storage.make_current_on_host(storage.whole(), profile);
-  if (storage.is_wrapped()) for_each_unpromised(storage.whole(), entry.rules, false, [&](ByteRange range) { storage.make_current_on_host(range, profile); });
+  if (storage.may_be_read(false) || !entry.aliases.empty()) storage.make_current_on_host(storage.whole(), queue);
+  if (storage.is_wrapped()) for_each_unpromised(storage.whole(), entry.rules, false, [&](ByteRange range) { storage.make_current_on_host(range, queue); });
   for (const Region& alias : entry.aliases) alias.storage().distrust_copies(alias.range);
 }
 
-void PlanMemory::after_execution(bool is_first, Profile& profile) {
+void PlanMemory::after_execution(std::span<const Occasion> occasions, Queue& queue) {
   for (Entry& entry : entries_) {
-    fetch_unwatched(entry, profile);
-    for (const auto& [to_device, mode, region] : entry.rules) {
-      const bool is_due = mode == Transfer::every_execution ? !to_device || region.storage().may_be_read(true) : !to_device && mode == Transfer::first_execution && is_first;
-      if (is_due) region.storage().make_current_on_host(region.range, profile);
+    fetch_unwatched(entry, queue);
+    for (const TransferRule& rule : entry.rules) {
+      const bool keeps_references = rule.mode == Transfer::every_execution && rule.region.storage().may_be_read(true);
+      if (keeps_references || (!rule.to_device && is_due(rule, occasions))) rule.region.storage().make_current_on_host(rule.region.range, queue);
     }
   }
 }

@@ -2,44 +2,60 @@
 
 #include "runtime/task.hpp"
 
-#include <memory>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 namespace gale::runtime {
 
+/// How one of a plan's graphs takes part in an execution.
+enum class Occasion : std::uint8_t { none, first, later };
+
 /// The arrays of one plan, and what moves before and after each execution on top of what the tasks need.
 class PlanMemory {
  public:
-  explicit PlanMemory(std::span<const std::shared_ptr<const Graph>> graphs);
+  using Tickets = std::vector<TurnLock::Ticket>;
+
+  PlanMemory(std::span<const Region> arrays, std::span<const TransferRule> rules);
   /// Wrapped memory gets its newest value back.
   ~PlanMemory();
 
   /// The same bytes in the storage that this plan uses for them: wraps of overlapping memory must share one.
   Region resolve(const Region& region) const;
+  /// Where declared uploads go.
+  void send_all_to(Device& device);
+  void send_to(const Region& array, Device& device);
 
-  // For std::scoped_lock. Storages are locked in the order of their addresses.
+  /// Takes a place in the queue of every storage, all in one step, so that no two plans wait for each other.
+  void take_tickets(Tickets& tickets);
+  void wait(const Tickets& tickets);
+  // For std::scoped_lock, and unlock() after wait().
   void lock();
   void unlock();
 
-  void before_execution(Device& device, bool is_first, Profile& profile);
-  void after_execution(bool is_first, Profile& profile);
+  // These need the locks. `occasions` has one for each graph.
+  void before_execution(std::span<const Occasion> occasions, Queue& queue);
+  void after_execution(std::span<const Occasion> occasions, Queue& queue);
+  void free_copies(Queue& queue);
+  /// Visits the whole of each storage that the plan uses, with its newest value on the host.
+  void for_each_fetched(const std::function<void(const Region&)>& visit);
 
  private:
   struct Entry {
     Region whole;
     std::vector<Region> aliases{};  ///< Wraps that it stands in for.
     std::vector<TransferRule> rules{};
+    Device* destination = nullptr;
   };
 
   void merge_wraps(std::vector<Region> storages);
   static void distrust_unwatched(Entry& entry);
-  static void fetch_unwatched(Entry& entry, Profile& profile);
+  static void fetch_unwatched(Entry& entry, Queue& queue);
 
   std::vector<Entry> entries_;
   std::unordered_map<const Storage*, std::size_t> entry_of_;
-  std::vector<Storage*> lock_order_;
+  std::vector<Storage*> storages_;
+  Tickets own_tickets_;
 };
 
 }  // namespace gale::runtime

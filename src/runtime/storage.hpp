@@ -1,12 +1,12 @@
 #pragma once
 
 #include "runtime/byte_ranges.hpp"
-#include "runtime/device.hpp"
+#include "runtime/queue.hpp"
+#include "runtime/turn_lock.hpp"
 
 #include <gale/array.hpp>
 
 #include <cstddef>
-#include <mutex>
 #include <vector>
 
 namespace gale::runtime {
@@ -22,12 +22,16 @@ class Storage : public detail::Gate {
   std::byte* host() const { return host_; }
   ByteRange whole() const { return {0, bytes_}; }
   bool is_wrapped() const { return owner_ == nullptr; }
-  std::mutex& mutex() { return mutex_; }
+  bool is_temporary() const { return is_temporary_; }
+  /// A temporary whose size follows a std::ref.
+  bool is_resizable() const { return is_resizable_; }
+  TurnLock& turns() { return turns_; }
 
   /// Where byte 0 is on the device. A copy is misaligned exactly as the host's memory is.
   Address address_on(Device& device);
-  void make_current(Device& device, ByteRange range, Profile& profile);
-  void make_current_on_host(ByteRange range, Profile& profile);
+  void make_current(Device& device, ByteRange range, Queue& queue);
+  /// Once the queue has finished.
+  void make_current_on_host(ByteRange range, Queue& queue);
   void note_write(Device& device, ByteRange range);
   void note_host_write(ByteRange range);
   /// Forgets device copies of bytes that the host might have changed unseen.
@@ -36,8 +40,17 @@ class Storage : public detail::Gate {
   void ruin(ByteRange range) { ruined_.add(range); }
   void require_intact(ByteRange range) const;
 
-  /// Until the next close(), inline code may do such touches by itself.
-  void open(detail::Touch touch);
+  void require_visible() const;
+  void make_temporary(bool is_resizable);
+  /// Of a temporary, as an execution starts.
+  void make_blank();
+  /// Fetches what only they have first.
+  void free_copies(Queue& queue);
+
+  /// Until the next close(), inline code may do such touches by itself. For the first few reads of a single `element`
+  /// it stays closed, and only the bytes nearby are fetched.
+  void open(detail::Touch touch, const void* element);
+  /// Needs no lock.
   void close() { open_to.store(0, std::memory_order_relaxed); }
 
   void count_view(int change, bool writable);
@@ -61,8 +74,11 @@ class Storage : public detail::Gate {
   std::byte* host_;
   std::int64_t bytes_;
   Resource owner_;
-  std::mutex mutex_;
+  TurnLock turns_;
   ByteSet current_on_host_, ruined_;
+  ByteSet blank_;  ///< Bytes of a temporary that are zeros, and not yet anywhere.
+  bool is_temporary_ = false, is_resizable_ = false;
+  int small_reads_ = 0;
   std::vector<Copy> copies_;
   int views_ = 0, writable_views_ = 0;
   std::uint8_t ever_opened_ = 0;
@@ -74,9 +90,12 @@ struct Region {
   ByteRange range;
 
   static Region of(const detail::Handle& handle, std::int64_t bytes);
+  /// A new storage, whose elements have no particular value.
+  static Region allocate(std::int64_t size, std::int64_t element_bytes);
   static Region of(const detail::AnyArray& array) { return of(array.array.handle(), array.bytes); }
 
   /// Default-constructed arrays have none, and are empty.
+  bool has_storage() const { return keeper.handle().gate != &detail::no_storage; }
   Storage& storage() const { return static_cast<Storage&>(*keeper.handle().gate); }
   std::byte* first() const { return storage().host() + range.begin; }
   std::byte* last() const { return storage().host() + range.end; }

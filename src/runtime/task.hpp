@@ -1,62 +1,88 @@
 #pragma once
 
-#include "runtime/registry.hpp"
 #include "runtime/storage.hpp"
 
 #include <gale/task_graph.hpp>
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 namespace gale::runtime {
 
-/// A kernel with the inputs that it had when task() was called. Immutable.
+/// What a task takes from the host, apart from arrays.
+struct Inputs {
+  std::vector<ir::Bits> values;
+  std::vector<std::string> contents;
+  Grid::Shape shape{};
+};
+
+/// A task within one plan: where its arrays are, and the code that fits it.
+class Run {
+ public:
+  virtual ~Run() = default;
+
+  /// These stand for the task's own arrays.
+  virtual void set_arrays(std::vector<Region> arrays) = 0;
+  /// Finds or compiles the code for `inputs`. Returns whether that is other code than before.
+  virtual bool prepare(Device& device, const passes::Options& options, Queue& queue) = 0;
+  virtual std::string listing() const = 0;
+  virtual std::vector<std::string> notes() const = 0;
+
+  // These need the locks of the arrays' storages.
+  /// Allocates on the device, and changes no value.
+  virtual void reserve() = 0;
+  virtual void run(Queue& queue) = 0;
+
+  Inputs inputs;
+};
+
+/// A task as it was added to its graph. Immutable.
 class Task {
  public:
-  struct Inputs {
-    std::vector<ir::Bits> values;
-    std::vector<std::string> contents;  ///< For each memory input that is not an array.
-  };
-
-  Task(std::string name, detail::Call call, const Grid* grid);
+  virtual ~Task() = default;
 
   /// "graph.task"
   const std::string& name() const { return name_; }
-  VariantCache& kernel() const { return *kernel_.variants; }
   const Inputs& inputs() const { return inputs_; }
-  /// For each memory input; empty where it is not an array.
   const std::vector<Region>& arrays() const { return arrays_; }
-  const std::vector<bool>& value_follows_reference() const { return value_changes_; }
-  bool contents_follow_reference(std::size_t memory) const { return contents_change_[memory]; }
-  bool has_references() const { return call_.has_references || (grid_ && grid_->changes()); }
 
+  virtual bool has_references() const = 0;
   /// Reads again the inputs that follow a std::ref.
-  void refresh(Inputs& inputs) const;
+  virtual void refresh(Inputs& inputs) const = 0;
+  virtual bool runs_on(const Device& device) const = 0;
+  /// The same for tasks that are equally fast on equal inputs.
+  virtual const std::string& code() const = 0;
+  virtual std::shared_ptr<const Task> with_grid(const Grid& grid) const = 0;
+  /// The task must outlive it.
+  virtual std::unique_ptr<Run> start() const = 0;
 
- private:
-  void read(detail::Reading reading, Inputs& inputs, std::vector<Region>* arrays) const;
+ protected:
+  explicit Task(std::string name) : name_(std::move(name)) {}
 
   std::string name_;
-  detail::Call call_;
-  std::optional<Grid> grid_;
-  RegisteredKernel kernel_;
   Inputs inputs_;
   std::vector<Region> arrays_;
-  std::vector<bool> value_changes_, contents_change_;
 };
 
 struct TransferRule {
   bool to_device;
   Transfer mode;
   Region region;
+  std::size_t graph = 0;  ///< Within a plan.
+};
+
+/// A temporary whose size follows a std::ref.
+struct Resizable {
+  Region region;
+  Size size;
 };
 
 struct Graph {
   std::string name;
   std::vector<std::shared_ptr<const Task>> tasks;
   std::vector<TransferRule> transfers;
+  std::vector<Resizable> resizable;
 };
 
 /// Runs `action`, and adds to an Error that it throws the graph and the task.
@@ -69,6 +95,28 @@ decltype(auto) naming_task(const std::string& name, Action&& action) {
   } catch (const Error& error) {
     throw Error("task '" + name + "': " + error.what());
   }
+}
+
+/// Runs the launches of a task, and records what they wrote. `for_each_output` visits storages with ranges. If the task
+/// fails after its first launch, those are ruined.
+template <class Outputs, class Launches>
+void run_writing(Device& device, Queue& queue, Outputs for_each_output, Launches launches) {
+  const std::int64_t launches_before = queue.profile.kernel_launches;
+  try {
+    queue.timed(Profile::Event::Kind::task, device, 0, launches);
+  } catch (...) {
+    if (queue.profile.kernel_launches != launches_before) {
+      for_each_output([&](Storage& storage, ByteRange range) {
+        storage.note_write(device, range);
+        storage.ruin(range);
+      });
+    }
+    throw;
+  }
+  for_each_output([&](Storage& storage, ByteRange range) {
+    storage.note_write(device, range);
+    queue.stake(storage, range);
+  });
 }
 
 }  // namespace gale::runtime

@@ -2,7 +2,11 @@
 
 #include "ir/text.hpp"
 #include "ir/work_item.hpp"
+#include "runtime/disk_cache.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/variant_format.hpp"
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -76,8 +80,10 @@ std::vector<Range> VariantCache::ranges_for(const Situation& situation, const Va
     const ir::Type type = is_value ? signature_.values[i].symbol.type() : ir::i64;
     const Role role = is_value ? roles_[i] : Role::integer;
     const bool has_differed = earlier != nullptr && earlier->ranges[i] != Range{value, value};
-    if (role == Role::free || (role == Role::integer && is_value && situation.follows_reference[i]))
+    if (role == Role::free || (role == Role::integer && situation.changes[i] == Situation::Change::at_will))
       ranges.push_back(full_range(type));
+    else if (role == Role::integer && situation.changes[i] == Situation::Change::by_rebind)
+      ranges.push_back(range_around(value, type));
     else if (role == Role::integer && has_differed)
       ranges.push_back({std::min(range_around(value, type).low, earlier->ranges[i].low), std::max(range_around(value, type).high, earlier->ranges[i].high)});
     else
@@ -86,7 +92,7 @@ std::vector<Range> VariantCache::ranges_for(const Situation& situation, const Va
   return ranges;
 }
 
-const Variant& VariantCache::find(const Situation& situation, Profile& profile) {
+const Variant& VariantCache::find(const Situation& situation, Queue& queue) {
   const std::scoped_lock lock(mutex_);
   std::vector<const Variant*> alike;
   for (const Variant& variant : variants_)
@@ -104,16 +110,46 @@ const Variant& VariantCache::find(const Situation& situation, Profile& profile) 
       for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = {std::min(ranges[i].low, wider[i].low), std::max(ranges[i].high, wider[i].high)};
     }
   }
-  variants_.push_back(compile(situation, std::move(ranges)));
-  ++profile.compilations;
-  return variants_.back();
+  return variants_.emplace_back(obtain(situation, ranges, queue));
 }
 
-Variant VariantCache::compile(const Situation& situation, std::vector<Range> ranges) const {
+Variant VariantCache::obtain(const Situation& situation, const std::vector<Range>& ranges, Queue& queue) const {
+  const auto blank = [&] { return Variant{situation.device, situation.options, situation.leaders, ranges}; };
+  const Device::Description& device = situation.device->description();
+  std::string key = fmt::format("{}\n{}\n{}\n{} {} {} {}\n{}\n{}", file_identity(module_path(device.backend)), device.name, device.compiler, device.target.units,
+                                static_cast<int>(situation.options.math), situation.options.schedule_rank, situation.leaders, situation.options.compiler_flags, text_);
+  for (const auto [low, high] : ranges) key += fmt::format(" {} {}", low, high);
+  // Variants that differ only in their guards have successive keys.
+  for (; const std::optional<std::string> bytes = read_settings().print_ir ? std::nullopt : read_cached(key); key += '+') {
+    Variant variant = blank();
+    try {
+      decode(*bytes, variant);
+    } catch (const Error&) {
+      break;
+    }
+    if (ir::Evaluator evaluator; variant.fits(situation, evaluator)) return variant;
+  }
+
+  Variant variant = blank();
+  queue.timed(Profile::Event::Kind::compile, *situation.device, 0, [&] {
+    passes::Compilation compilation = lower(situation, variant);
+    if (!compilation.kernels.empty()) variant.executable = situation.device->compile(compilation, situation.options);
+    variant.program = std::move(compilation.program);
+    if (has_disk_cache()) write_cached(key, encode(variant));
+  });
+  ++queue.profile.compilations;
+  return variant;
+}
+
+std::string VariantCache::listing(const Variant& variant, const Situation& situation) const {
+  Variant again{variant.device, variant.options, variant.leaders, variant.ranges};
+  return variant.device->listing(lower(situation, again).kernels, variant.options.math);
+}
+
+passes::Compilation VariantCache::lower(const Situation& situation, Variant& variant) const {
   ir::Function function = ir::parse(text_);
-  ir::Pool& pool = *function.pool;
+  ir::Pool& pool = *(variant.pool = function.pool);
   std::optional<passes::GridSymbols> grid = has_grid_ ? std::optional(grid_of(function)) : std::nullopt;
-  Variant variant{situation.device, situation.options, situation.leaders, std::move(ranges), function.pool, {}, {}, {}, {}, {}};
 
   ir::Facts facts;
   ir::Cloner specialise(pool);
@@ -142,10 +178,9 @@ Variant VariantCache::compile(const Situation& situation, std::vector<Range> ran
     for (auto& [global_size, local_size, group_id, local_id, global_id] : grid->dimensions)
       for (Expr* symbol : {&global_size, &local_size, &group_id, &local_id, &global_id}) *symbol = specialise(*symbol);
 
-  variant.program = passes::compile(specialise(function.body), grid, {pool, facts, situation.device->description().target, situation.options, read_settings().print_ir});
+  passes::Compilation compilation = passes::compile(specialise(function.body), grid, {pool, facts, situation.device->description().target, situation.options, read_settings().print_ir});
   variant.guards = facts.guards();
-  if (!variant.program.kernels.empty()) variant.executable = situation.device->compile(variant.program.kernels, situation.options.math);
-  return variant;
+  return compilation;
 }
 
 }  // namespace gale::runtime

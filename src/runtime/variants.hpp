@@ -2,7 +2,7 @@
 
 #include "ir/function.hpp"
 #include "passes/pipeline.hpp"
-#include "runtime/device.hpp"
+#include "runtime/queue.hpp"
 
 #include <list>
 #include <memory>
@@ -22,7 +22,13 @@ struct Situation {
   std::vector<std::size_t> leaders;
   /// The value inputs; then for each memory input its offset in its buffer, and the bytes of the buffer that it leads.
   std::vector<ir::Bits> numbers;
-  std::vector<bool> follows_reference;  ///< For each value input.
+  /// For each number.
+  enum class Change : std::uint8_t {
+    never,
+    by_rebind,  ///< A size that has changed once, and so may again.
+    at_will,    ///< It follows a std::ref.
+  };
+  std::vector<Change> changes;
 };
 
 /// A kernel compiled for the situations whose numbers lie in given ranges and pass its guards.
@@ -31,12 +37,12 @@ struct Variant {
   passes::Options options;
   std::vector<std::size_t> leaders;
   std::vector<ir::Range> ranges;
-  std::shared_ptr<ir::Pool> pool;
-  std::vector<ir::Expr> symbols;           ///< For each number; a constant where it is specialised.
-  std::vector<const ir::Buffer*> buffers;  ///< For each memory input.
-  std::vector<ir::Expr> guards;
-  passes::Program program;
-  std::unique_ptr<Executable> executable;
+  std::shared_ptr<ir::Pool> pool{};
+  std::vector<ir::Expr> symbols{};           ///< For each number; a constant where it is specialised.
+  std::vector<const ir::Buffer*> buffers{};  ///< For each memory input.
+  std::vector<ir::Expr> guards{};
+  passes::Program program{};
+  std::unique_ptr<Executable> executable{};
 
   /// Leaves the symbols set in `evaluator`, which must not have been used for another variant.
   bool fits(const Situation& situation, ir::Evaluator& evaluator) const;
@@ -49,14 +55,19 @@ class VariantCache {
 
   /// For its inputs; it is never compiled itself.
   const ir::Function& signature() const { return signature_; }
+  const std::string& text() const { return text_; }
   bool writes(std::size_t memory) const { return writes_[memory]; }
 
   /// Compiles only if none fits. The result lives as long as the cache.
-  const Variant& find(const Situation& situation, Profile& profile);
+  const Variant& find(const Situation& situation, Queue& queue);
+  /// The generated code of a variant that fits the situation.
+  std::string listing(const Variant& variant, const Situation& situation) const;
 
  private:
   std::vector<ir::Range> ranges_for(const Situation& situation, const Variant* earlier) const;
-  Variant compile(const Situation& situation, std::vector<ir::Range> ranges) const;
+  Variant obtain(const Situation& situation, const std::vector<ir::Range>& ranges, Queue& queue) const;
+  /// Fills in all but the variant's program and code.
+  passes::Compilation lower(const Situation& situation, Variant& variant) const;
 
   std::string text_;
   bool has_grid_;

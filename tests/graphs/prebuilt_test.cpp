@@ -96,7 +96,13 @@ TEST_P(Prebuilt, OverlappingSlicesSeeEachOthersWrites) {
 KERNEL void chain(GLOBAL const int* in, GLOBAL int* out, int count) {
   for (int i = 0; i < count; ++i) out[i] = in[i] + 1;
 })";
-  plan_of(kernel, "chain", Grid({1}), reads(in.slice(1, 3)), updates(in.slice(2, 3)), 3).execute();
+  ExecutionPlan plan = plan_of(kernel, "chain", Grid({1}), reads(in.slice(1, 3)), updates(in.slice(2, 3)), 3);
+  if (tested_device().backend() == Backend::opencl) {  // It has no pointer into the middle of a buffer to give.
+    EXPECT_NE(error_of([&] { plan.execute(); }).find("overlap"), std::string::npos);
+    EXPECT_TRUE(holds(in.slice(0, 6), {1, 1, 1, 1, 1, 1}));
+    return;
+  }
+  plan.execute();
   EXPECT_TRUE(holds(in.slice(0, 6), {1, 1, 2, 3, 4, 1}));
 }
 

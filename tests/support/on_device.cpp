@@ -17,11 +17,13 @@ class CompileOnly : public runtime::Device {
 
   std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) override { return c_source(kernels, codegen::cuda_dialect(), math); }
 
-  std::unique_ptr<runtime::Executable> compile(std::span<const passes::LoweredKernel> kernels, Math math) override {
-    EXPECT_FALSE(cuda::compile_to_binary(listing(kernels, math), 90, math).empty());
+  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation, const passes::Options& options) override {
+    EXPECT_FALSE(cuda::compile_source(listing(compilation.kernels, options.math), 90, options).binary.empty());
     return nullptr;
   }
 
+  std::unique_ptr<runtime::Executable> load(std::string, std::vector<passes::KernelInterface>, const passes::Options&) override { cannot_run(); }
+  void clear(runtime::Address, std::int64_t) override { cannot_run(); }
   runtime::Allocation allocate(std::int64_t) override { cannot_run(); }
   void upload(runtime::Address, const void*, std::int64_t) override { cannot_run(); }
   void download(void*, runtime::Address, std::int64_t) override { cannot_run(); }
@@ -39,7 +41,7 @@ bool compiles_for_cuda() { return std::getenv("GALE_TEST_NVRTC") != nullptr; }
 std::string why_skipped() {
   return error_of([] {
     default_device();
-    if (compiles_for_cuda()) cuda::require_nvrtc();
+    if (compiles_for_cuda()) cuda::nvrtc_version();
   });
 }
 
@@ -61,6 +63,7 @@ ExecutionPlan OnDevice::plan_for(const TaskGraph& graph) const {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
+  setenv("GALE_CACHE_DIR", "off", 1);  // Tests count compilations.
   const std::string reason = gale::test::why_skipped();
   if (reason.empty()) return RUN_ALL_TESTS();
   const bool is_required = std::getenv("GALE_TEST_NVRTC") != nullptr && std::getenv("GALE_REQUIRE_NVRTC") != nullptr;

@@ -28,7 +28,8 @@ struct Handle {
 /// The storage of default-constructed arrays.
 extern Gate no_storage;
 
-void open_gate(Gate& gate, Touch touch);
+/// With an `element`, only that is about to be read.
+[[gnu::cold]] void open_gate(Gate& gate, Touch touch, const void* element);
 void destroy_storage(Gate& gate) noexcept;
 void count_view(Gate& gate, int change, bool writable);
 [[noreturn]] void throw_error(const char* message);
@@ -37,11 +38,14 @@ extern "C" {
 
 inline bool gale_marker_parallel(std::int64_t iteration, std::int64_t count) noexcept { return iteration < count; }
 
-inline void* gale_marker_elements(void* data, Gate* gate, Touch touch) {
+inline void* gale_marker_elements(void* data, Gate* gate, Touch touch, const void* element) {
   if ((gate->open_to.load(std::memory_order_acquire) & touch) == 0) [[unlikely]]
-    open_gate(*gate, touch);
+    open_gate(*gate, touch, element);
   return data;
 }
+
+/// Shows that a kernel depends on this array even if it reads only the size, which rebind() must then replace.
+inline std::int64_t gale_marker_size(std::int64_t size, void* /*data*/) noexcept { return size; }
 
 inline void gale_marker_retain(Gate* gate) noexcept { gate->handles.fetch_add(1, std::memory_order_relaxed); }
 

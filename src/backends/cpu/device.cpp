@@ -28,7 +28,10 @@ void* scratch(std::int64_t bytes) {
 
 class CpuExecutable : public runtime::Executable {
  public:
-  explicit CpuExecutable(std::vector<CompiledKernel> kernels) : kernels_(std::move(kernels)) {}
+  CpuExecutable(Jit& jit, std::string object, std::vector<passes::KernelInterface> interfaces)
+      : Executable(std::move(interfaces)), object_(std::move(object)), kernels_(jit.link(object_, kernels)) {}
+
+  std::string binary() const override { return object_; }
 
   void launch(const runtime::LaunchArguments& launch) const override {
     thread_local std::vector<std::int64_t> packed;
@@ -48,6 +51,7 @@ class CpuExecutable : public runtime::Executable {
   }
 
  private:
+  std::string object_;
   std::vector<CompiledKernel> kernels_;
 };
 
@@ -63,7 +67,8 @@ runtime::Device::Description describe(const Jit& jit) {
                      .max_groups = std::int64_t{1} << 52,
                      .group_bytes = 2 << 20,
                      .has_float_atomic_add = true,
-                     .has_narrow_atomics = true}};
+                     .has_narrow_atomics = true},
+          .compiler = jit.identity()};
 }
 
 class CpuDevice : public runtime::Device {
@@ -76,13 +81,18 @@ class CpuDevice : public runtime::Device {
     return text + jit_->assembly(kernels, math);
   }
 
-  std::unique_ptr<runtime::Executable> compile(std::span<const passes::LoweredKernel> kernels, Math math) override {
-    return std::make_unique<CpuExecutable>(jit_->compile(kernels, math));
+  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation, const passes::Options& options) override {
+    return load(jit_->compile(compilation.kernels, options.math), compilation.program.kernels, options);
+  }
+
+  std::unique_ptr<runtime::Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels, const passes::Options&) override {
+    return std::make_unique<CpuExecutable>(*jit_, std::move(binary), std::move(kernels));
   }
 
   runtime::Allocation allocate(std::int64_t bytes) override { return runtime::allocate_host(bytes, detail::Fill::nothing); }
   void upload(runtime::Address to, const void* from, std::int64_t bytes) override { std::memcpy(at(to), from, static_cast<std::size_t>(bytes)); }
   void download(void* to, runtime::Address from, std::int64_t bytes) override { std::memcpy(to, at(from), static_cast<std::size_t>(bytes)); }
+  void clear(runtime::Address start, std::int64_t bytes) override { std::memset(at(start), 0, static_cast<std::size_t>(bytes)); }
   void finish() override {}
 
  private:

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/translate.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
@@ -39,28 +40,23 @@ void optimise(llvm::Module& module, llvm::TargetMachine& target) {
   pipeline.run(module, modules);
 }
 
-struct Code {
-  llvm::SmallString<0> bytes;
-  std::vector<std::int64_t> scratch_bytes;
-};
-
-Code generate(std::span<const passes::LoweredKernel> kernels, Machine machine, Math math, llvm::CodeGenFileType form) {
+std::string generate(std::span<const passes::LoweredKernel> kernels, Machine machine, Math math, llvm::CodeGenFileType form) {
   const std::unique_ptr<llvm::TargetMachine> target = checked(machine.builder.createTargetMachine());
   llvm::LLVMContext context;
   llvm::Module module("gale", context);
   module.setDataLayout(target->createDataLayout());
   module.setTargetTriple(target->getTargetTriple().str());
-  Code code;
-  for (const passes::LoweredKernel& kernel : kernels) code.scratch_bytes.push_back(translate(kernel, machine, math, module));
+  for (const passes::LoweredKernel& kernel : kernels) translate(kernel, machine, math, module);
   std::string fault;
   llvm::raw_string_ostream faults(fault);
   if (llvm::verifyModule(module, &faults)) internal_error(fault);
   optimise(module, *target);
-  llvm::raw_svector_ostream stream(code.bytes);
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager emitter;
   require(!target->addPassesToEmitFile(emitter, stream, nullptr, form), "LLVM cannot emit code for this processor");
   emitter.run(module);
-  return code;
+  return code.str().str();
 }
 
 }  // namespace
@@ -83,19 +79,29 @@ std::string Jit::processor() const { return state_->machine.builder.getCPU(); }
 int Jit::vector_bits() const { return state_->machine.vector_bits; }
 int Jit::vector_registers() const { return state_->machine.vector_registers; }
 
-std::vector<CompiledKernel> Jit::compile(std::span<const passes::LoweredKernel> kernels, Math math) {
-  const Code code = generate(kernels, state_->machine, math, llvm::CodeGenFileType::ObjectFile);
+std::string Jit::identity() const {
+  std::vector<std::string> features = state_->machine.builder.getFeatures().getFeatures();
+  llvm::sort(features);
+  return "LLVM " LLVM_VERSION_STRING " " + llvm::join(features, ",");
+}
+
+std::string Jit::compile(std::span<const passes::LoweredKernel> kernels, Math math) const {
+  return generate(kernels, state_->machine, math, llvm::CodeGenFileType::ObjectFile);
+}
+
+std::vector<CompiledKernel> Jit::link(const std::string& object, std::span<const passes::KernelInterface> kernels) {
   llvm::orc::LLJIT& linker = *state_->linker;
   auto& library = checked<llvm::orc::JITDylib&>(linker.createJITDylib(std::to_string(state_->libraries++)));
-  if (llvm::Error error = linker.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(code.bytes))) internal_error(llvm::toString(std::move(error)));
+  if (llvm::Error error = linker.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object))) internal_error(llvm::toString(std::move(error)));
   std::vector<CompiledKernel> compiled;
-  for (const auto [kernel, scratch_bytes] : llvm::zip(kernels, code.scratch_bytes))
-    compiled.push_back({checked(linker.lookup(library, kernel.name)).toPtr<KernelFunction*>(), scratch_bytes});
+  for (const passes::KernelInterface& kernel : kernels)
+    compiled.push_back({checked(linker.lookup(library, kernel.name)).toPtr<KernelFunction*>(),
+                        *checked(linker.lookup(library, scratch_symbol(kernel.name))).toPtr<const std::int64_t*>()});
   return compiled;
 }
 
 std::string Jit::assembly(std::span<const passes::LoweredKernel> kernels, Math math) const {
-  return generate(kernels, state_->machine, math, llvm::CodeGenFileType::AssemblyFile).bytes.str().str();
+  return generate(kernels, state_->machine, math, llvm::CodeGenFileType::AssemblyFile);
 }
 
 }  // namespace gale::cpu

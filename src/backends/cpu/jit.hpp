@@ -31,7 +31,12 @@ class Jit {
   int vector_bits() const;
   int vector_registers() const;
 
-  std::vector<CompiledKernel> compile(std::span<const passes::LoweredKernel> kernels, Math math);
+  /// Its features and LLVM's version.
+  std::string identity() const;
+
+  /// An object file.
+  std::string compile(std::span<const passes::LoweredKernel> kernels, Math math) const;
+  std::vector<CompiledKernel> link(const std::string& object, std::span<const passes::KernelInterface> kernels);
   std::string assembly(std::span<const passes::LoweredKernel> kernels, Math math) const;
 
  private:

@@ -20,7 +20,7 @@ class Translator {
   }
 
   /// The work is in a function of its own, because only parameters can be declared not to alias.
-  std::int64_t run() {
+  void run() {
     llvm::Function* entry = add_function(kernel_.name, {out_.getPtrTy(), out_.getInt64Ty(), out_.getInt64Ty(), out_.getPtrTy()});
     std::vector<llvm::Value*> arguments{entry->getArg(1), entry->getArg(2), entry->getArg(3)};
     const auto unpack = [&](llvm::Type* type) {
@@ -45,7 +45,9 @@ class Translator {
     out_.SetInsertPoint(caller);
     out_.CreateCall(function_, arguments);
     out_.CreateRetVoid();
-    return scratch_bytes_;
+    auto* scratch = llvm::cast<llvm::GlobalVariable>(module_.getOrInsertGlobal(scratch_symbol(kernel_.name), out_.getInt64Ty()));
+    scratch->setConstant(true);
+    scratch->setInitializer(out_.getInt64(static_cast<std::uint64_t>(scratch_bytes_)));
   }
 
  private:
@@ -219,8 +221,8 @@ class Translator {
 
 }  // namespace
 
-std::int64_t translate(const passes::LoweredKernel& kernel, const Machine& machine, Math math, llvm::Module& module) {
-  return Translator(kernel, machine, math, module).run();
+void translate(const passes::LoweredKernel& kernel, const Machine& machine, Math math, llvm::Module& module) {
+  Translator(kernel, machine, math, module).run();
 }
 
 }  // namespace gale::cpu

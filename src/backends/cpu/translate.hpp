@@ -9,7 +9,10 @@
 
 namespace gale::cpu {
 
-/// Adds a KernelFunction with the kernel's name. Returns how much scratch memory each call needs.
-std::int64_t translate(const passes::LoweredKernel& kernel, const Machine& machine, Math math, llvm::Module& module);
+/// A 64-bit constant: how much scratch memory each call needs.
+inline std::string scratch_symbol(const std::string& kernel) { return kernel + "_scratch_bytes"; }
+
+/// Adds a KernelFunction with the kernel's name, and its scratch_symbol().
+void translate(const passes::LoweredKernel& kernel, const Machine& machine, Math math, llvm::Module& module);
 
 }  // namespace gale::cpu

@@ -1,101 +1,27 @@
 #include "runtime/device.hpp"
 
-#include "backends/cuda/driver.hpp"
+#include "backends/cuda/graph.hpp"
+#include "backends/cuda/kernels.hpp"
 #include "backends/cuda/nvrtc.hpp"
 #include "codegen/c_source.hpp"
 
 #include <array>
-#include <mutex>
 
 namespace gale::cuda {
 namespace {
 
-const Driver& driver() {
-  static const Driver loaded;
-  return loaded;
+/// Ranges for Nsight Systems, where the toolkit has their library.
+struct Nvtx {
+  runtime::SharedLibrary library{"libnvtx3interop.so.1", "libnvToolsExt.so.1"};
+  int (*push)(const char*) = library.function<int(const char*)>("nvtxRangePushA");
+  int (*pop)() = library.function<int()>("nvtxRangePop");
+};
+
+std::optional<Nvtx> load_nvtx() try {
+  return Nvtx();
+} catch (const Error&) {
+  return std::nullopt;
 }
-
-/// A GPU's primary context, which other CUDA code in the process shares, and Gale's stream in it. Both are made on
-/// first use, and last until the process ends.
-class Context {
- public:
-  explicit Context(int device) : device_(device) {}
-
-  /// Makes the context current on this thread for its own lifetime, leaving the thread as it found it.
-  class Use {
-   public:
-    explicit Use(Context& context) {
-      std::call_once(context.started_, [&] { context.start(); });
-      stream = context.stream_;
-      is_pushed_ = driver().push_context.unchecked(context.context_) == 0;
-    }
-    Use(const Use&) = delete;
-    Use& operator=(const Use&) = delete;
-    ~Use() {
-      Handle previous = nullptr;
-      if (is_pushed_) driver().pop_context.unchecked(&previous);
-    }
-
-    Handle stream;
-
-   private:
-    bool is_pushed_;
-  };
-
- private:
-  void start() {
-    Handle previous = nullptr;
-    driver().retain_context(&context_, device_);
-    driver().push_context(context_);
-    driver().create_stream(&stream_, Driver::non_blocking_stream);
-    driver().pop_context(&previous);
-  }
-
-  int device_;
-  std::once_flag started_;
-  Handle context_ = nullptr, stream_ = nullptr;
-};
-
-class CudaExecutable : public runtime::Executable {
- public:
-  CudaExecutable(Context& context, const std::string& binary, std::span<const passes::LoweredKernel> kernels) : context_(context) {
-    const Context::Use use(context);
-    Handle module = nullptr;
-    driver().load_module(&module, binary.data());
-    module_.reset(module, [&context](Handle loaded) {
-      const Context::Use again(context);
-      driver().unload_module.unchecked(loaded);
-    });
-    for (const passes::LoweredKernel& kernel : kernels) {
-      functions_.push_back({nullptr, static_cast<unsigned>(kernel.code.threads)});
-      driver().module_function(&functions_.back().handle, module, kernel.name.c_str());
-    }
-  }
-
-  void launch(const runtime::LaunchArguments& launch) const override {
-    thread_local std::vector<ir::Bits> words;
-    thread_local std::vector<void*> parameters;
-    words.clear();
-    parameters.clear();
-    for (const runtime::Address buffer : launch.buffers) words.push_back(static_cast<ir::Bits>(buffer.pointer()));
-    words.insert(words.end(), launch.values.begin(), launch.values.end());
-    // A narrower parameter is the start of its little-endian word.
-    for (ir::Bits& word : words) parameters.push_back(&word);
-    const Function& function = functions_[launch.kernel];
-    const Context::Use use(context_);
-    driver().launch(function.handle, static_cast<unsigned>(launch.groups), 1, 1, function.threads, 1, 1, 0, use.stream, parameters.data(), nullptr);
-  }
-
- private:
-  struct Function {
-    Handle handle;
-    unsigned threads;
-  };
-
-  Context& context_;
-  runtime::Resource module_;
-  std::vector<Function> functions_;
-};
 
 int attribute(int device, Attribute which) {
   int value = 0;
@@ -108,7 +34,10 @@ runtime::Device::Description describe(int device, int index) {
   std::size_t memory = 0;
   driver().device_name(name.data(), name.size() - 1, device);
   driver().device_memory(&memory, device);
-  return {Backend::cuda, fmt::format("cuda:{}", index), name.data(), true, static_cast<std::int64_t>(memory), target_with(attribute(device, Attribute::multiprocessors))};
+  int version = 0;
+  driver().version(&version);
+  return {Backend::cuda, fmt::format("cuda:{}", index), name.data(), true, static_cast<std::int64_t>(memory), target_with(attribute(device, Attribute::multiprocessors)),
+          fmt::format("{}, driver {}", nvrtc_version(), version), true};
 }
 
 class CudaDevice : public runtime::Device {
@@ -118,8 +47,16 @@ class CudaDevice : public runtime::Device {
 
   std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) override { return c_source(kernels, codegen::cuda_dialect(), math); }
 
-  std::unique_ptr<runtime::Executable> compile(std::span<const passes::LoweredKernel> kernels, Math math) override {
-    return std::make_unique<CudaExecutable>(context_, compile_to_binary(listing(kernels, math), architecture_, math), kernels);
+  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation, const passes::Options& options) override {
+    return load(compile_source(listing(compilation.kernels, options.math), architecture_, options).binary, compilation.program.kernels, options);
+  }
+
+  std::unique_ptr<runtime::Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels, const passes::Options&) override {
+    return std::make_unique<CudaExecutable>(context_, std::move(binary), std::move(kernels));
+  }
+
+  std::unique_ptr<runtime::PrebuiltKernel> load_file(const runtime::KernelFile& file, const passes::Options& options) override {
+    return load_prebuilt(context_, file, architecture_, options);
   }
 
   runtime::Allocation allocate(std::int64_t bytes) override {
@@ -144,16 +81,26 @@ class CudaDevice : public runtime::Device {
   void download(void* to, runtime::Address from, std::int64_t bytes) override {
     const Context::Use use(context_);
     driver().download(to, from.pointer(), static_cast<std::size_t>(bytes), use.stream);
-    driver().synchronise(use.stream);
+  }
+
+  void clear(runtime::Address start, std::int64_t bytes) override {
+    const Context::Use use(context_);
+    driver().clear(start.pointer(), 0, static_cast<std::size_t>(bytes), use.stream);
+  }
+
+  std::function<void()> record(const runtime::CommandList& commands) override { return record_graph(context_, commands); }
+
+  runtime::Resource mark(const std::string& name) override {
+    static const std::optional<Nvtx> nvtx = load_nvtx();
+    if (!nvtx) return {};
+    nvtx->push(name.c_str());
+    return {this, [pop = nvtx->pop](void*) { pop(); }};
   }
 
   runtime::Resource pin(void* memory, std::int64_t bytes) override {
     const Context::Use use(context_);
     if (driver().pin.unchecked(memory, static_cast<std::size_t>(bytes), Driver::pin_for_all_contexts) != 0) return {};
-    return {memory, [this](void* pinned) {
-              const Context::Use again(context_);
-              driver().unpin.unchecked(pinned);
-            }};
+    return context_.own(memory, driver().unpin.unchecked);
   }
 
   void finish() override {
@@ -174,7 +121,6 @@ void gale_find_devices(gale::runtime::DeviceList& devices) {
   int count = 0;
   driver().init(0);
   driver().device_count(&count);
-  gale::cuda::require_nvrtc();
   for (int index = 0; index < count; ++index) {
     int device = 0;
     driver().device(&device, index);

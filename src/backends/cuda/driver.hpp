@@ -2,6 +2,7 @@
 
 #include "runtime/shared_library.hpp"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -16,6 +17,37 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver's
   multiprocessors = 16,
   major = 75,
   minor = 76,
+};
+
+struct KernelNode {
+  Handle function = nullptr;
+  std::array<unsigned, 3> groups{}, threads{};
+  unsigned shared_bytes = 0;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+};
+
+struct CopyNode {
+  static constexpr int on_host = 1, on_device = 2;
+
+  struct Side {
+    std::size_t x = 0, y = 0, z = 0, level = 0;
+    int memory = 0;
+    void* host = nullptr;
+    DevicePointer device = 0;
+    Handle array = nullptr, reserved = nullptr;
+    std::size_t pitch = 0, height = 0;
+  };
+
+  Side from, to;
+  std::size_t bytes, height, depth;
+};
+
+struct ClearNode {
+  DevicePointer device = 0;
+  std::size_t pitch = 0;
+  unsigned value = 0, element_bytes = 1;
+  std::size_t width = 0, height = 1;
 };
 
 class Driver {
@@ -38,11 +70,18 @@ class Driver {
     fail("CUDA reports: {} (error {} from {})", text != nullptr ? text : "an unknown error", status, call);
   }
 
+  /// For what not every supported driver has.
+  template <class Function>
+  Function* find(const char* name) const {
+    return library_.function<Function>(name);
+  }
+
   static constexpr int out_of_memory = 2;
   static constexpr unsigned non_blocking_stream = 1, pin_for_all_contexts = 1;
 
   Call<int, const char**> error_text{"cuGetErrorString", this};
   Call<unsigned> init{"cuInit", this};
+  Call<int*> version{"cuDriverGetVersion", this};
   Call<int*> device_count{"cuDeviceGetCount", this};
   Call<int*, int> device{"cuDeviceGet", this};
   Call<char*, int, int> device_name{"cuDeviceGetName", this};
@@ -59,7 +98,16 @@ class Driver {
   Call<void*> unpin{"cuMemHostUnregister", this};
   Call<DevicePointer, const void*, std::size_t, Handle> upload{"cuMemcpyHtoDAsync_v2", this};
   Call<void*, DevicePointer, std::size_t, Handle> download{"cuMemcpyDtoHAsync_v2", this};
-  Call<Handle*, const void*> load_module{"cuModuleLoadData", this};
+  Call<DevicePointer, unsigned char, std::size_t, Handle> clear{"cuMemsetD8Async", this};
+  Call<Handle*, unsigned> create_graph{"cuGraphCreate", this};
+  Call<Handle> destroy_graph{"cuGraphDestroy", this};
+  Call<Handle*, Handle, const Handle*, std::size_t, const KernelNode*> add_kernel_node{"cuGraphAddKernelNode", this};
+  Call<Handle*, Handle, const Handle*, std::size_t, const CopyNode*, Handle> add_copy_node{"cuGraphAddMemcpyNode", this};
+  Call<Handle*, Handle, const Handle*, std::size_t, const ClearNode*, Handle> add_clear_node{"cuGraphAddMemsetNode", this};
+  Call<Handle*, Handle, unsigned long long> instantiate_graph{"cuGraphInstantiateWithFlags", this};
+  Call<Handle, Handle> launch_graph{"cuGraphLaunch", this};
+  Call<Handle> destroy_runnable_graph{"cuGraphExecDestroy", this};
+  Call<Handle*, const void*, unsigned, int*, void**> load_module{"cuModuleLoadDataEx", this};
   Call<Handle> unload_module{"cuModuleUnload", this};
   Call<Handle*, Handle, const char*> module_function{"cuModuleGetFunction", this};
   Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**> launch{"cuLaunchKernel", this};

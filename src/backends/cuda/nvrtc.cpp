@@ -2,7 +2,9 @@
 
 #include "runtime/shared_library.hpp"
 
+#include <filesystem>
 #include <memory>
+#include <sstream>
 #include <vector>
 
 namespace gale::cuda {
@@ -15,6 +17,9 @@ struct Nvrtc {
   int (*create)(Program*, const char*, const char*, int, const char* const*, const char* const*) = find(create, "nvrtcCreateProgram");
   int (*destroy)(Program*) = find(destroy, "nvrtcDestroyProgram");
   int (*compile)(Program, int, const char* const*) = find(compile, "nvrtcCompileProgram");
+  int (*version)(int*, int*) = find(version, "nvrtcVersion");
+  int (*add_name)(Program, const char*) = find(add_name, "nvrtcAddNameExpression");
+  int (*lowered_name)(Program, const char*, const char**) = find(lowered_name, "nvrtcGetLoweredName");
   int (*log_size)(Program, std::size_t*) = find(log_size, "nvrtcGetProgramLogSize");
   int (*log)(Program, char*) = find(log, "nvrtcGetProgramLog");
   int (*binary_size)(Program, std::size_t*) = find(binary_size, "nvrtcGetCUBINSize");
@@ -37,26 +42,40 @@ const Nvrtc& nvrtc() {
 
 }  // namespace
 
-void require_nvrtc() { nvrtc(); }
+std::string nvrtc_version() {
+  int major = 0, minor = 0;
+  nvrtc().version(&major, &minor);
+  return fmt::format("NVRTC {}.{}", major, minor);
+}
 
-std::string compile_to_binary(const std::string& source, int architecture, Math math) {
+Compiled compile_source(const std::string& source, int architecture, const passes::Options& options, const std::string& path, const std::string& entry) {
   constexpr int invalid_option = 5;
   const Nvrtc& api = nvrtc();
   Nvrtc::Program program = nullptr;
-  require(api.create(&program, source.c_str(), "gale.cu", 0, nullptr, nullptr) == 0, "NVRTC could not start");
+  require(api.create(&program, source.c_str(), path.empty() ? "gale.cu" : path.c_str(), 0, nullptr, nullptr) == 0, "NVRTC could not start");
   const std::unique_ptr<Nvrtc::Program, int (*)(Nvrtc::Program*)> owner(&program, api.destroy);
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  std::vector<const char*> options{target.c_str(), "--disable-warnings", math == Math::strict ? "--fmad=false" : "--fmad=true"};
-  if (math == Math::fast) options.insert(options.end(), {"--prec-div=false", "--prec-sqrt=false", "--ftz=true"});
-  const int status = api.compile(program, static_cast<int>(options.size()), options.data());
-  if (status == invalid_option) fail("this NVRTC does not know the GPU's architecture, sm_{}: install a CUDA toolkit that does", architecture);
+  if (!entry.empty()) api.add_name(program, entry.c_str());
+
+  std::vector<std::string> flags{fmt::format("--gpu-architecture=sm_{}", architecture), "--disable-warnings"};
+  if (options.math == Math::strict) flags.emplace_back("--fmad=false");
+  if (options.math == Math::fast) flags.insert(flags.end(), {"--prec-div=false", "--prec-sqrt=false", "--ftz=true"});
+  if (!path.empty()) flags.push_back("--include-path=" + std::filesystem::absolute(path).parent_path().string());
+  std::istringstream users_flags(options.compiler_flags);
+  for (std::string flag; users_flags >> flag;) flags.push_back(flag);
+  std::vector<const char*> arguments;
+  for (const std::string& flag : flags) arguments.push_back(flag.c_str());
+  const int status = api.compile(program, static_cast<int>(arguments.size()), arguments.data());
 
   std::size_t size = 0;
   (status == 0 ? api.binary_size : api.log_size)(program, &size);
   std::string output(size, '\0');
   (status == 0 ? api.binary : api.log)(program, output.data());
+  if (status != 0 && (status == invalid_option || !path.empty() || !options.compiler_flags.empty()))
+    fail("NVRTC refused {} for sm_{}:\n{}", path.empty() ? "the flags" : fmt::format("'{}' with its kernel '{}'", path, entry), architecture, output.c_str());
   if (status != 0) internal_error("NVRTC refused the generated code: " + output);
-  return output;
+  const char* lowered = "";
+  if (!entry.empty()) api.lowered_name(program, entry.c_str(), &lowered);
+  return {std::move(output), lowered};
 }
 
 passes::Target target_with(int multiprocessors) {

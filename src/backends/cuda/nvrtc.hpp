@@ -7,10 +7,15 @@
 namespace gale::cuda {
 
 /// Throws gale::Error, saying what to install, if NVRTC cannot be loaded.
-void require_nvrtc();
+std::string nvrtc_version();
 
-/// A device binary for compute capability `architecture`, such as 90.
-std::string compile_to_binary(const std::string& source, int architecture, Math math);
+struct Compiled {
+  std::string binary;
+  std::string entry;  ///< As the binary names it.
+};
+
+/// For compute capability `architecture`, such as 90. A user's file has a `path` and an `entry`.
+Compiled compile_source(const std::string& source, int architecture, const passes::Options& options, const std::string& path = "", const std::string& entry = "");
 
 passes::Target target_with(int multiprocessors);
 

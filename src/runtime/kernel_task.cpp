@@ -1,4 +1,6 @@
-#include "runtime/task.hpp"
+#include "runtime/kernel_task.hpp"
+
+#include "runtime/kernel_run.hpp"
 
 #include <cstring>
 
@@ -35,15 +37,15 @@ ir::Bits value_at(const std::byte* place, ir::Type type) {
 Region array_at(const std::byte* place) {
   if (place == nullptr) return {};
   const auto& handle = *reinterpret_cast<const detail::Handle*>(place);
-  return Region::of(handle, handle.size == 0 ? 0 : handle.size * handle.gate->element_bytes);
+  return Region::of(handle, handle.size * handle.gate->element_bytes);
 }
 
 }  // namespace
 
 extern "C" void gale_capture_arguments(Slots slots) { current_capture.read(current_capture.state, slots); }
 
-Task::Task(std::string name, detail::Call call, const Grid* grid)
-    : name_(std::move(name)), call_(std::move(call)), grid_(grid != nullptr ? std::optional(*grid) : std::nullopt),
+KernelTask::KernelTask(std::string name, detail::Call call, const Grid* grid)
+    : Task(std::move(name)), call_(std::move(call)), grid_(grid != nullptr ? std::optional(*grid) : std::nullopt),
       kernel_(find_kernel(call_.kernel, grid != nullptr)) {
   const ir::Function& signature = kernel().signature();
   inputs_.values.resize(signature.values.size());
@@ -51,8 +53,26 @@ Task::Task(std::string name, detail::Call call, const Grid* grid)
   arrays_.resize(signature.memories.size());
   value_changes_.assign(signature.values.size(), true);
   contents_change_.assign(signature.memories.size(), true);
-  read(Reading::current, inputs_, &arrays_);
+  read_marked(&arrays_);
+}
 
+std::shared_ptr<const Task> KernelTask::with_grid(const Grid& grid) const {
+  if (!grid_) fail("only a task with a KernelContext, or a prebuilt one, has a grid");
+  auto changed = std::make_shared<KernelTask>(*this);
+  changed->grid_ = grid;
+  const ir::Function& signature = kernel().signature();
+  for (std::size_t i = 0; i < signature.values.size(); ++i)
+    if (signature.values[i].path.argument == 0) changed->value_changes_[i] = true;
+  for (std::size_t i = 0; i < signature.memories.size(); ++i)
+    if (signature.memories[i].path.argument == 0) changed->contents_change_[i] = true;
+  changed->read_marked(nullptr);
+  return changed;
+}
+
+std::unique_ptr<Run> KernelTask::start() const { return std::make_unique<KernelRun>(*this); }
+
+void KernelTask::read_marked(std::vector<Region>* arrays) {
+  read(Reading::current, inputs_, arrays);
   Inputs zeros = inputs_, ones = inputs_;
   if (has_references()) {
     read(Reading::zeros, zeros, nullptr);
@@ -62,9 +82,7 @@ Task::Task(std::string name, detail::Call call, const Grid* grid)
   for (std::size_t i = 0; i < zeros.contents.size(); ++i) contents_change_[i] = zeros.contents[i] != ones.contents[i];
 }
 
-void Task::refresh(Inputs& inputs) const { read(Reading::current, inputs, nullptr); }
-
-void Task::read(Reading reading, Inputs& inputs, std::vector<Region>* arrays) const {
+void KernelTask::read(Reading reading, Inputs& inputs, std::vector<Region>* arrays) const {
   const ir::Function& signature = kernel().signature();
   const auto read_all = [&](Slots slots) {
     for (std::size_t i = 0; i < signature.values.size(); ++i)

@@ -1,0 +1,241 @@
+#include "runtime/plan.hpp"
+
+#include "runtime/profile.hpp"
+#include "runtime/settings.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <set>
+
+namespace gale::runtime {
+namespace {
+
+/// Whether `part` is the array `whole`, or a slice of it. Two wraps of the same memory count as one array.
+bool lies_within(const Region& part, const Region& whole) {
+  if (!part.has_storage() || !whole.has_storage()) return false;
+  const bool is_same_memory = &part.storage() == &whole.storage() || (part.storage().is_wrapped() && whole.storage().is_wrapped() && !part.range.empty());
+  return is_same_memory && part.first() >= whole.first() && part.last() <= whole.last();
+}
+
+Region moved(const Region& part, const Region& from, const Region& to) {
+  if (part.range.size() == from.range.size()) return to;
+  const std::int64_t begin = to.range.begin + (part.first() - from.first());
+  if (begin + part.range.size() > to.range.end) fail("the plan uses a slice of the old array that the new one is too short for");
+  return {to.keeper, {begin, begin + part.range.size()}};
+}
+
+std::int64_t elements_of(const Region& region) { return region.range.size() / region.storage().element_bytes; }
+
+}  // namespace
+
+void Plan::Description::for_each_array(const std::function<void(Region&)>& visit) {
+  for (Step& step : steps) std::ranges::for_each(step.arrays, visit);
+  for (TransferRule& rule : rules) visit(rule.region);
+  for (Resizable& temporary : resizable) visit(temporary.region);
+}
+
+Plan::Plan(Description description) : description_(std::move(description)), has_run_(description_.graphs), occasions_(description_.graphs) {
+  const Settings settings = read_settings();
+  writes_trace_ = !settings.profile.empty() && !description_.is_quiet;
+  if (writes_trace_) open_trace(settings.profile);
+  for (const Step& step : description_.steps) runs_.push_back(step.task->start());
+  bind();
+}
+
+void Plan::bind() {
+  std::vector<Region> arrays;
+  description_.for_each_array([&](const Region& region) { arrays.push_back(region); });
+  memory_.reset();
+  memory_.emplace(arrays, description_.rules);
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    std::vector<Region> resolved;
+    for (const Region& array : description_.steps[i].arrays) resolved.push_back(memory_->resolve(array));
+    runs_[i]->set_arrays(std::move(resolved));
+  }
+  devices_.clear();
+}
+
+Plan::Description& Plan::change() {
+  devices_.clear();
+  return description_;
+}
+
+std::vector<Plan::Step*> Plan::steps_named(std::string_view name) {
+  constexpr std::size_t most_listed = 20;
+  std::vector<Step*> found;
+  for (Step& step : change().steps)
+    if (step.task->name() == name) found.push_back(&step);
+  if (!found.empty()) return found;
+  std::string names;
+  for (const Step& step : std::span(description_.steps).first(std::min(description_.steps.size(), most_listed)))
+    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", step.task->name());
+  fail("the plan has no task '{}'; its tasks are: {}{}", name, names.empty() ? "none" : names, description_.steps.size() > most_listed ? ", ..." : "");
+}
+
+void Plan::set_grid(std::string_view task, const Grid& grid) {
+  for (Step* step : steps_named(task)) {
+    const std::shared_ptr<const Task> changed = naming_task(step->task->name(), [&] { return step->task->with_grid(grid); });
+    runs_[static_cast<std::size_t>(step - description_.steps.data())] = changed->start();
+    step->task = changed;
+  }
+  bind();
+}
+
+void Plan::rebind(const Region& from, const Region& to, bool both_ways) {
+  std::vector<std::pair<Region*, Region>> changes;
+  description_.for_each_array([&](Region& region) {
+    if (lies_within(region, from))
+      changes.emplace_back(&region, moved(region, from, to));
+    else if (both_ways && lies_within(region, to))
+      changes.emplace_back(&region, moved(region, to, from));
+  });
+  if (changes.empty()) fail("the plan does not use the array that {} was given", both_ways ? "swap()" : "rebind()");
+  for (auto& [place, region] : changes) *place = std::move(region);
+  bind();
+}
+
+bool Plan::must_resize() const {
+  return std::ranges::any_of(description_.resizable, [](const Resizable& temporary) { return temporary.size.get() != elements_of(temporary.region); });
+}
+
+void Plan::resize_temporaries() {
+  for (const Resizable& temporary : description_.resizable) {
+    const std::int64_t size = temporary.size.get(), element_bytes = temporary.region.storage().element_bytes;
+    if (size == elements_of(temporary.region)) continue;
+    const Region fresh = Region::allocate(size, element_bytes);
+    fresh.storage().make_temporary(true);
+    rebind(Region(temporary.region), fresh, false);
+  }
+}
+
+template <class Action>
+void Plan::for_each_task(Action action) {
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    const Step& step = description_.steps[i];
+    if (!description_.is_active(step.graph)) continue;
+    queue_.task = &step.task->name();
+    naming_task(step.task->name(), [&] { action(i, *runs_[i]); });
+  }
+  queue_.task = nullptr;
+}
+
+std::vector<Inputs> Plan::read_references() const {
+  std::vector<Inputs> all;
+  for (const Step& step : description_.steps)
+    if (step.task->has_references() && description_.is_active(step.graph))
+      naming_task(step.task->name(), [&] { step.task->refresh(all.emplace_back(step.task->inputs())); });
+  return all;
+}
+
+void Plan::use_references(std::vector<Inputs> inputs) {
+  auto next = inputs.begin();
+  for_each_task([&](std::size_t i, Run& run) {
+    if (description_.steps[i].task->has_references()) run.inputs = std::move(*next++);
+  });
+}
+
+void Plan::refresh_references() {
+  for_each_task([&](std::size_t i, Run& run) {
+    if (description_.steps[i].task->has_references()) description_.steps[i].task->refresh(run.inputs);
+  });
+}
+
+void Plan::choose_devices() {
+  const bool is_chosen = description_.device != nullptr || !read_settings().device.empty();
+  Device* const usual = description_.device != nullptr ? description_.device : &default_device().implementation();
+  for (const Step& step : description_.steps) {
+    Device* device = step.device != nullptr ? step.device : usual;
+    if (step.device == nullptr && !is_chosen && !step.task->runs_on(*device))
+      for (const gale::Device& other : gale::devices())
+        if (step.task->runs_on(other.implementation()) && (!step.task->runs_on(*device) || (other.is_gpu() && !device->description().is_gpu))) device = &other.implementation();
+    devices_.push_back(device);
+  }
+  // A declared upload goes to the first task that uses the array.
+  memory_->send_all_to(*usual);
+  for (std::size_t i = devices_.size(); i-- > 0;)
+    for (const Region& array : description_.steps[i].arrays)
+      if (description_.is_active(description_.steps[i].graph)) memory_->send_to(array, *devices_[i]);
+}
+
+void Plan::check_memory_limit() const {
+  std::map<Device*, std::set<const Storage*>> needed;
+  for (std::size_t i = 0; i < devices_.size(); ++i)
+    for (const Region& array : description_.steps[i].arrays)
+      if (!array.range.empty() && !devices_[i]->uses_host_memory() && description_.is_active(description_.steps[i].graph))
+        needed[devices_[i]].insert(&memory_->resolve(array).storage());
+  for (const auto& [device, storages] : needed) {
+    std::int64_t bytes = 0;
+    for (const Storage* storage : storages) bytes += storage->whole().size();
+    if (bytes > description_.memory_limit)
+      fail("the plan's arrays need {} bytes on {}, which is over its memory limit of {} bytes", bytes, device->description().id, description_.memory_limit.value_or(0));
+  }
+}
+
+void Plan::prepare() {
+  queue_.profile = {};
+  queue_.replays = description_.replays;
+  queue_.is_profiling = description_.is_profiling || writes_trace_;
+  queue_.is_quiet = description_.is_quiet;
+  if (devices_.empty()) {
+    choose_devices();
+    try {
+      if (description_.memory_limit) check_memory_limit();
+    } catch (const Error&) {
+      devices_.clear();
+      throw;
+    }
+  }
+  for_each_task([&](std::size_t i, Run& run) {
+    Device& device = *devices_[i];
+    if (run.prepare(device, description_.options[static_cast<std::size_t>(device.description().backend)], queue_) && description_.prints_kernels)
+      std::fputs(run.listing().c_str(), stdout);
+  });
+}
+
+std::string Plan::explain() {
+  std::string text;
+  for_each_task([&](std::size_t i, const Run& run) {
+    text += fmt::format("task '{}' on {}\n", description_.steps[i].task->name(), devices_[i]->description().id);
+    std::set<std::string> said;
+    for (const std::string& note : run.notes())
+      if (said.insert(note).second) text += fmt::format("  {}\n", note);
+  });
+  return text;
+}
+
+void Plan::free_device_memory() {
+  queue_.forget_replays();
+  {
+    const std::scoped_lock held(*memory_);
+    memory_->free_copies(queue_);
+  }
+  for (std::size_t i = 0; i < runs_.size(); ++i) runs_[i] = description_.steps[i].task->start();
+  bind();
+}
+
+void Plan::conclude() {
+  queue_.task = nullptr;
+  memory_->after_execution(occasions_, queue_);
+  queue_.finish();
+}
+
+Profile Plan::run() {
+  for (std::size_t graph = 0; graph < occasions_.size(); ++graph)
+    occasions_[graph] = !description_.is_active(graph) ? Occasion::none : has_run_[graph] ? Occasion::later : Occasion::first;
+  for_each_task([](std::size_t, Run& run) { run.reserve(); });
+  try {
+    memory_->before_execution(occasions_, queue_);
+    for_each_task([&](std::size_t, Run& run) { run.run(queue_); });
+  } catch (...) {
+    // What the earlier tasks wrote stands, as it would on the host.
+    conclude();
+    throw;
+  }
+  conclude();
+  for (std::size_t graph = 0; graph < has_run_.size(); ++graph) has_run_[graph] = has_run_[graph] || description_.is_active(graph);
+  if (writes_trace_) add_to_trace(queue_.profile);
+  return std::move(queue_.profile);
+}
+
+}  // namespace gale::runtime

@@ -1,0 +1,130 @@
+#include "runtime/queue.hpp"
+
+#include "runtime/storage.hpp"
+
+#include <chrono>
+
+namespace gale::runtime {
+namespace {
+
+using Kind = CommandList::Command::Kind;
+
+const auto loaded_at = std::chrono::steady_clock::now();
+
+double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now() - loaded_at).count(); }
+
+}  // namespace
+
+template <class Action>
+void Queue::ruining_on_failure(Action action) {
+  try {
+    action();
+  } catch (...) {
+    for (const auto& [storage, range] : std::exchange(stakes_, {})) storage->ruin(range);
+    held_ = {};
+    current_ = nullptr;
+    throw;
+  }
+}
+
+bool Queue::holds_back(Device& device) {
+  if (current_ != &device) finish();
+  current_ = &device;
+  // A long loop of launches goes in pieces, so that the device need not wait for its end.
+  constexpr std::size_t longest = 512;
+  if (held_.commands.size() >= longest) submit();
+  return replays && !is_profiling && device.description().can_replay;
+}
+
+Device& Queue::direct(Device& device) {
+  holds_back(device);
+  submit();
+  return device;
+}
+
+void Queue::hold(Kind kind, Address buffer, std::int64_t bytes, void* host) {
+  held_.commands.push_back({.kind = kind, .first_buffer = held_.buffers.size(), .first_value = 0, .size = bytes, .host = host});
+  held_.buffers.push_back(buffer);
+}
+
+void Queue::launch(Device& device, const Executable& executable, const LaunchArguments& arguments) {
+  ++profile.kernel_launches;
+  if (!holds_back(device)) return executable.launch(arguments);
+  held_.commands.push_back({Kind::launch, held_.buffers.size(), held_.values.size(), arguments.groups, &executable, arguments.kernel});
+  held_.buffers.insert(held_.buffers.end(), arguments.buffers.begin(), arguments.buffers.end());
+  held_.values.insert(held_.values.end(), arguments.values.begin(), arguments.values.end());
+}
+
+void Queue::upload(Device& device, Address to, void* from, std::int64_t bytes, bool is_pinned) {
+  profile.bytes_to_device += bytes;
+  if (holds_back(device) && is_pinned) return hold(Kind::upload, to, bytes, from);
+  timed(Profile::Event::Kind::to_device, device, bytes, [&] { direct(device).upload(to, from, bytes); });
+}
+
+void Queue::download(Device& device, void* to, Address from, std::int64_t bytes, bool is_pinned) {
+  profile.bytes_to_host += bytes;
+  if (holds_back(device) && is_pinned) return hold(Kind::download, from, bytes, to);
+  timed(Profile::Event::Kind::to_host, device, bytes, [&] { direct(device).download(to, from, bytes); });
+}
+
+void Queue::clear(Device& device, Address start, std::int64_t bytes) {
+  holds_back(device) ? hold(Kind::clear, start, bytes, nullptr) : device.clear(start, bytes);
+}
+
+void Queue::read(Device& device, void* to, Address from, std::int64_t bytes) {
+  direct(device).download(to, from, bytes);
+  finish();
+}
+
+void Queue::start(const CommandList& list) {
+  for (const CommandList::Command& command : list.commands) {
+    switch (command.kind) {
+      case Kind::launch: command.executable->launch(list.arguments_of(command)); break;
+      case Kind::upload: current_->upload(list.buffers[command.first_buffer], command.host, command.size); break;
+      case Kind::download: current_->download(command.host, list.buffers[command.first_buffer], command.size); break;
+      case Kind::clear: current_->clear(list.buffers[command.first_buffer], command.size); break;
+    }
+  }
+}
+
+void Queue::submit() {
+  constexpr std::size_t most_remembered = 64;
+  if (held_.commands.empty()) return;
+  ruining_on_failure([&] {
+    auto found = std::ranges::find_if(seen_, [&](const Seen& seen) { return seen.device == current_ && seen.commands == held_; });
+    if (found != seen_.end()) {
+      if (!found->replay) found->replay = current_->record(held_);
+      found->replay();
+    } else {
+      start(held_);
+      // Lists that never come back, as with a changing std::ref, take turns in one entry's memory.
+      found = seen_.size() < most_remembered ? seen_.insert(seen_.end(), Seen{current_, {}}) : std::prev(seen_.end());
+      found->device = current_;
+      found->commands = held_;
+      found->replay = nullptr;
+    }
+    seen_.splice(seen_.begin(), seen_, found);
+  });
+  held_.commands.clear();
+  held_.buffers.clear();
+  held_.values.clear();
+}
+
+void Queue::finish() {
+  submit();
+  if (current_ != nullptr) ruining_on_failure([&] { current_->finish(); });
+  current_ = nullptr;
+  stakes_.clear();
+}
+
+void Queue::time(Profile::Event::Kind kind, Device& device, std::int64_t bytes, const std::function<void()>& action) {
+  const std::string name = task != nullptr ? *task : "";
+  const Resource range = kind == Profile::Event::Kind::task ? device.mark(name) : nullptr;
+  finish();
+  const double begin = now();
+  action();
+  finish();
+  profile.events.push_back({kind, name, device.description().id, begin, now() - begin, bytes});
+}
+
+}  // namespace gale::runtime

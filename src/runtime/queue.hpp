@@ -1,0 +1,70 @@
+#pragma once
+
+#include "runtime/byte_ranges.hpp"
+#include "runtime/device.hpp"
+
+#include <gale/profile.hpp>
+
+#include <functional>
+#include <list>
+#include <string>
+#include <vector>
+
+namespace gale::runtime {
+
+class Storage;
+
+/// The way that all work reaches devices, one device at a time. It counts and times the work. For a device that can
+/// replay, it holds commands back until it must wait, and replays a list that it has seen before: so replay needs no
+/// checks of its own, since any change of address, size, value or residency makes another list.
+class Queue {
+ public:
+  Profile profile;
+  bool replays = false;
+  bool is_profiling = false;
+  bool is_quiet = false;             ///< Kernels' printf goes nowhere.
+  const std::string* task = nullptr;  ///< That the work is for.
+
+  void launch(Device& device, const Executable& executable, const LaunchArguments& arguments);
+  void upload(Device& device, Address to, void* from, std::int64_t bytes, bool is_pinned);
+  /// The bytes are there after finish().
+  void download(Device& device, void* to, Address from, std::int64_t bytes, bool is_pinned);
+  void clear(Device& device, Address start, std::int64_t bytes);
+  /// For a few bytes that steer the host. Waits, and is not counted.
+  void read(Device& device, void* to, Address from, std::int64_t bytes);
+  /// For work that goes to the device directly, after all that is held back.
+  Device& direct(Device& device);
+
+  /// If the device turns out to have failed, these bytes are ruined.
+  void stake(Storage& storage, ByteRange range) { stakes_.emplace_back(&storage, range); }
+  void finish();
+  void forget_replays() { seen_.clear(); }
+
+  /// Runs `action`; with the profiler on, alone and timed.
+  template <class Action>
+  void timed(Profile::Event::Kind kind, Device& device, std::int64_t bytes, Action&& action) {
+    is_profiling ? time(kind, device, bytes, action) : action();
+  }
+
+ private:
+  struct Seen {
+    Device* device;
+    CommandList commands;
+    std::function<void()> replay{};
+  };
+
+  bool holds_back(Device& device);
+  void hold(CommandList::Command::Kind kind, Address buffer, std::int64_t bytes, void* host);
+  void submit();
+  void start(const CommandList& list);
+  void time(Profile::Event::Kind kind, Device& device, std::int64_t bytes, const std::function<void()>& action);
+  template <class Action>
+  void ruining_on_failure(Action action);
+
+  Device* current_ = nullptr;
+  CommandList held_;
+  std::list<Seen> seen_;  ///< The most recent first.
+  std::vector<std::pair<Storage*, ByteRange>> stakes_;
+};
+
+}  // namespace gale::runtime
