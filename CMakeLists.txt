@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gale VERSION 0.1.0 LANGUAGES C CXX)
 
 option(GALE_WERROR "Treat warnings as errors" OFF)
+set(GALE_SANITIZE "" CACHE STRING "Sanitizers for the runtime and all that links it, such as address or thread")
 option(GALE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)

@@ -31,6 +31,10 @@ add_library(gale SHARED ${sources} $<TARGET_OBJECTS:gale_compiler>)
 add_library(gale::gale ALIAS gale)
 target_include_directories(gale PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(gale PUBLIC cxx_std_20)
+if(GALE_SANITIZE)
+  target_compile_options(gale PUBLIC -fsanitize=${GALE_SANITIZE} -g1)
+  target_link_options(gale PUBLIC -fsanitize=${GALE_SANITIZE})
+endif()
 target_link_libraries(gale PRIVATE gale_internal nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads
                                    ${CMAKE_DL_LIBS})
 

@@ -144,7 +144,9 @@ class Array : public detail::ArrayBase {
   T& operator[](std::int64_t index) { return data()[index]; }
   const T& operator[](std::int64_t index) const { return data()[index]; }
   /// Fetches only a little of what a device has changed, until that has happened a few times.
-  T get(std::int64_t index) const { return elements(detail::read_value, static_cast<T*>(handle().data) + index)[index]; }
+  T get(std::int64_t index) const {
+    return elements(detail::read_value, static_cast<T*>(handle().data) + index)[index];
+  }
   void set(std::int64_t index, T value) { elements(detail::write_value)[index] = value; }
   T& at(std::int64_t index) { return (*this)[checked(index)]; }
   const T& at(std::int64_t index) const { return (*this)[checked(index)]; }

@@ -77,7 +77,8 @@ class KernelContext {
   /// Each call makes another array, so it cannot stand inside a loop.
   template <class T, std::int64_t N>
   LocalArray<T, N> local_array() const {
-    static_assert(std::is_trivially_copyable_v<T> && N > 0, "a local array holds one or more trivially copyable values");
+    static_assert(std::is_trivially_copyable_v<T> && N > 0,
+                  "a local array holds one or more trivially copyable values");
     return LocalArray<T, N>(static_cast<T*>(detail::gale_marker_local_array(&item_, sizeof(T) * N)));
   }
 

@@ -24,9 +24,11 @@ std::size_t width_of(Type type) { return type.bits() == 64 ? 1 : 0; }
 
 class KernelWriter {
  public:
-  KernelWriter(const passes::LoweredKernel& kernel, const Dialect& dialect, Math math) : kernel_(kernel), dialect_(dialect), math_(math) {
+  KernelWriter(const passes::LoweredKernel& kernel, const Dialect& dialect, Math math)
+      : kernel_(kernel), dialect_(dialect), math_(math) {
     for (const Use& use : uses_in(kernel.code.body))
-      if (const auto [known, is_new] = element_types_.emplace(use.buffer(), use.type.element()); known->second != use.type.element())
+      if (const auto [known, is_new] = element_types_.emplace(use.buffer(), use.type.element());
+          known->second != use.type.element())
         punned_.insert(use.buffer());
   }
 
@@ -36,8 +38,10 @@ class KernelWriter {
     // Compilers take a restricted pointer to be one thread's alone, and move its accesses across barriers.
     const bool shares_writes = has<Barrier>(code.body);
     for (const auto& [buffer, is_written] : kernel_.buffers)
-      parameters.push_back(fill(dialect_.buffer_parameter, name(buffer), is_written ? "" : "const ", is_written && shares_writes ? "" : dialect_.no_alias));
-    for (const Expr value : kernel_.values) parameters.push_back(fmt::format("{} {}", type_name(value.type().is_bool() ? i8 : value.type()), define(value)));
+      parameters.push_back(fill(dialect_.buffer_parameter, name(buffer), is_written ? "" : "const ",
+                                is_written && shares_writes ? "" : dialect_.no_alias));
+    for (const Expr value : kernel_.values)
+      parameters.push_back(fmt::format("{} {}", type_name(value.type().is_bool() ? i8 : value.type()), define(value)));
     line("{}", as_comment(kernel_.origin));
     line("{} {{", fill(dialect_.kernel, kernel_.name, code.threads, fmt::format("{}", fmt::join(parameters, ", "))));
     ++depth_;
@@ -60,7 +64,8 @@ class KernelWriter {
   }
 
   std::string type_name(Type type) const {
-    return type.is_vector() ? fmt::format("{}{}", dialect_.vector_types[index_of(type)], type.lanes) : std::string(dialect_.types[index_of(type)]);
+    return type.is_vector() ? fmt::format("{}{}", dialect_.vector_types[index_of(type)], type.lanes)
+                            : std::string(dialect_.types[index_of(type)]);
   }
   std::string cast(Type type, std::string_view text) const { return fmt::format("({}){}", type_name(type), text); }
   /// Zero-extended to at least 32 bits, so that C's promotions cannot overflow.
@@ -70,7 +75,8 @@ class KernelWriter {
   }
 
   std::string name(const Buffer* buffer) {
-    return fmt::format("{}{}", buffer->is_variable() ? "var" : "mem", buffers_.try_emplace(buffer, buffers_.size()).first->second);
+    return fmt::format("{}{}", buffer->is_variable() ? "var" : "mem",
+                       buffers_.try_emplace(buffer, buffers_.size()).first->second);
   }
   std::string define(Expr expr) { return names_.set(expr, fmt::format("v{}", count_++)); }
   std::string assign(Expr expr, std::string_view text) {
@@ -83,10 +89,13 @@ class KernelWriter {
     if (type.is_bool()) return bits != 0 ? "true" : "false";
     if (type.is_float()) {
       const double real = float_value(bits, type);
-      if (!std::isfinite(real)) return fill(dialect_.bitcasts[2 + width_of(type)], constant(integer_type(type.bits()), bits));
+      if (!std::isfinite(real))
+        return fill(dialect_.bitcasts[2 + width_of(type)], constant(integer_type(type.bits()), bits));
       return type == f32 ? fmt::format("({:#}f)", static_cast<float>(real)) : fmt::format("({:#})", real);
     }
-    const std::string digits = bits == full_range(type).low ? fmt::format("({} - 1)", bits + 1) : bits < 0 ? fmt::format("({})", bits) : fmt::format("{}", bits);
+    const std::string digits = bits == full_range(type).low ? fmt::format("({} - 1)", bits + 1)
+                               : bits < 0                   ? fmt::format("({})", bits)
+                                                            : fmt::format("{}", bits);
     return type == i32 ? digits : '(' + cast(type, digits) + ')';
   }
 
@@ -100,7 +109,9 @@ class KernelWriter {
   /// OpenCL may contract only within one expression, so a product is written where it is added.
   std::string fused(Expr expr) {
     const bool may_fuse = expr.type().is_float() && (expr.is(Op::add) || expr.is(Op::sub)) && math_ != Math::strict;
-    const auto term = [&](Expr operand) { return may_fuse && operand.is(Op::mul) ? operation(operand) : value(operand); };
+    const auto term = [&](Expr operand) {
+      return may_fuse && operand.is(Op::mul) ? operation(operand) : value(operand);
+    };
     if (!may_fuse) return operation(expr);
     const std::string left = term(expr[0]);
     return fmt::format("{} {} {}", left, expr.is(Op::add) ? '+' : '-', term(expr[1]));
@@ -110,7 +121,8 @@ class KernelWriter {
     const std::string_view function = info(expr->function()).name;
     const auto fast = dialect_.fast_functions.find(function);
     const bool is_fast = math_ == Math::fast && expr.type() == f32 && fast != dialect_.fast_functions.end();
-    return fmt::format("{}{}({})", is_fast ? fast->second : function, expr.type() == f32 && !is_fast ? dialect_.float_suffix : "", operands(expr));
+    return fmt::format("{}{}({})", is_fast ? fast->second : function,
+                       expr.type() == f32 && !is_fast ? dialect_.float_suffix : "", operands(expr));
   }
 
   std::string operands(Expr expr) {
@@ -126,7 +138,9 @@ class KernelWriter {
     const Expr overflows = is_signed ? equal(b, -1) & equal(a, full_range(a.type()).low) : a.pool().truth(false);
     const Expr divisor = select(equal(b, 0) | overflows, like(b, 1), b);
     value(divisor);
-    return fmt::format("{} {} {}", is_signed ? value(a) : as_unsigned(a), expr.is(Op::div) || expr.is(Op::udiv) ? '/' : '%', is_signed ? value(divisor) : as_unsigned(divisor));
+    return fmt::format("{} {} {}", is_signed ? value(a) : as_unsigned(a),
+                       expr.is(Op::div) || expr.is(Op::udiv) ? '/' : '%',
+                       is_signed ? value(divisor) : as_unsigned(divisor));
   }
 
   std::string operation(Expr expr) {
@@ -134,8 +148,12 @@ class KernelWriter {
     const Type type = expr.type(), from = expr[0].type();
     const std::string a = value(expr[0]), b = value(expr->operands.back());
     const auto plain = [&](std::string_view symbol) { return fmt::format("{} {} {}", a, symbol, b); };
-    const auto without_sign = [&](std::string_view symbol) { return fmt::format("{} {} {}", as_unsigned(expr[0]), symbol, as_unsigned(expr[1])); };
-    const auto wrapping = [&](std::string_view symbol) { return type.is_float() || expr->exact ? plain(symbol) : without_sign(symbol); };
+    const auto without_sign = [&](std::string_view symbol) {
+      return fmt::format("{} {} {}", as_unsigned(expr[0]), symbol, as_unsigned(expr[1]));
+    };
+    const auto wrapping = [&](std::string_view symbol) {
+      return type.is_float() || expr->exact ? plain(symbol) : without_sign(symbol);
+    };
     const auto count = [&] { return value(expr[1] & like(expr[1], type.bits() - 1)); };
     switch (expr.op()) {
       case Op::add: return wrapping("+");
@@ -174,12 +192,15 @@ class KernelWriter {
       case Op::select: return fmt::format("{} ? {} : {}", a, value(expr[1]), b);
       case Op::math: return call(expr);
       case Op::pack: return fill(dialect_.make_vector, type_name(type), operands(expr));
-      case Op::broadcast: return fill(dialect_.make_vector, type_name(type), fmt::format("{}", fmt::join(std::vector(static_cast<std::size_t>(type.lanes), a), ", ")));
+      case Op::broadcast:
+        return fill(dialect_.make_vector, type_name(type),
+                    fmt::format("{}", fmt::join(std::vector(static_cast<std::size_t>(type.lanes), a), ", ")));
       case Op::extract: return fmt::format("{}.{}", a, "xyzw"[expr[1]->immediate]);
       case Op::popcount:
       case Op::leading_zeros: {
         const int padding = expr.is(Op::leading_zeros) ? std::max(32 - type.bits(), 0) : 0;
-        return fmt::format("{} - {}", fill(dialect_.operations.at(expr.op())[width_of(type)], as_unsigned(expr[0])), padding);
+        return fmt::format("{} - {}", fill(dialect_.operations.at(expr.op())[width_of(type)], as_unsigned(expr[0])),
+                           padding);
       }
       case Op::fmin:
       case Op::fmax: return fill(dialect_.operations.at(expr.op())[width_of(type)], a, b);
@@ -195,7 +216,8 @@ class KernelWriter {
 
   std::string pointer(const Access& access, std::string_view type) {
     const std::string index = value(access.index);
-    return fmt::format("({}{}*){} + {}", dialect_.spaces[static_cast<std::size_t>(access.buffer->space)], type, name(access.buffer), index);
+    return fmt::format("({}{}*){} + {}", dialect_.spaces[static_cast<std::size_t>(access.buffer->space)], type,
+                       name(access.buffer), index);
   }
 
   /// Memory that is accessed as several types goes through unions, which the compilers take to alias anything.
@@ -238,11 +260,13 @@ class KernelWriter {
     const Type type = load.result.type();
     const std::string source = place(load.from, type);
     const std::string zero = load.from.is_unmasked() ? "" : value(like(load.result, 0));
-    assign(load.result, load.from.is_unmasked() ? source : fmt::format("{} ? {} : {}", value(load.from.mask), source, zero));
+    assign(load.result,
+           load.from.is_unmasked() ? source : fmt::format("{} ? {} : {}", value(load.from.mask), source, zero));
   }
 
   void emit(const Store& store) {
-    line("{}{} = {};", store.to.is_unmasked() ? "" : fmt::format("if ({}) ", value(store.to.mask)), place(store.to, store.value.type()), value(store.value));
+    line("{}{} = {};", store.to.is_unmasked() ? "" : fmt::format("if ({}) ", value(store.to.mask)),
+         place(store.to, store.value.type()), value(store.value));
   }
 
   void emit(const Atomic& atomic) {
@@ -250,10 +274,14 @@ class KernelWriter {
     const bool combines = atomic.kind == Atomic::Kind::combine;
     const bool is_signed = type.is_float() || (combines && (atomic.op == Op::min || atomic.op == Op::max));
     const Op op = atomic.op == Op::umin ? Op::min : atomic.op == Op::umax ? Op::max : atomic.op;
-    const auto& functions = combines ? dialect_.atomics.at(op) : atomic.expected ? dialect_.compare_exchange : dialect_.exchange;
+    const auto& functions = combines          ? dialect_.atomics.at(op)
+                            : atomic.expected ? dialect_.compare_exchange
+                                              : dialect_.exchange;
     const auto operand = [&](Expr expr) { return is_signed ? value(expr) : as_unsigned(expr); };
-    const std::string address = pointer(atomic.at, (is_signed ? dialect_.types : dialect_.unsigned_types)[index_of(type)]);
-    assign(atomic.result, fmt::format("{}({}, {}{})", functions[width_of(type)], address, atomic.expected ? operand(atomic.expected) + ", " : "", operand(atomic.value)));
+    const std::string address =
+        pointer(atomic.at, (is_signed ? dialect_.types : dialect_.unsigned_types)[index_of(type)]);
+    assign(atomic.result, fmt::format("{}({}, {}{})", functions[width_of(type)], address,
+                                      atomic.expected ? operand(atomic.expected) + ", " : "", operand(atomic.value)));
   }
 
   void emit(const Shuffle& shuffle) {
@@ -261,11 +289,13 @@ class KernelWriter {
     const Expr whole = convert(Op::bitcast, shuffle.value, bits);
     const auto word = [&](Expr part) {
       const Expr received = part.pool().variable(i32);
-      assign(received, fmt::format("gale_shuffle({}, {}, {})", value(resize_unsigned(part, i32)), value(shuffle.lane), shuffle.width));
+      assign(received, fmt::format("gale_shuffle({}, {}, {})", value(resize_unsigned(part, i32)), value(shuffle.lane),
+                                   shuffle.width));
       return resize_unsigned(received, bits);
     };
     Expr received = word(whole);
-    if (bits == i64) received = received | binary(Op::shl, word(binary(Op::lshr, whole, like(whole, 32))), like(whole, 32));
+    if (bits == i64)
+      received = received | binary(Op::shl, word(binary(Op::lshr, whole, like(whole, 32))), like(whole, 32));
     names_.set(shuffle.result, value(convert(Op::bitcast, received, type)));
   }
 
@@ -309,7 +339,13 @@ class KernelWriter {
 
 std::string as_comment(std::string_view text) {
   std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char c) { return std::isalnum(c) == 0 && std::string_view(" .,:()_-/'<>&*").find(static_cast<char>(c)) == std::string_view::npos; }, '_');
+  std::ranges::replace_if(
+      safe,
+      [](unsigned char c) {
+        return std::isalnum(c) == 0 &&
+               std::string_view(" .,:()_-/'<>&*").find(static_cast<char>(c)) == std::string_view::npos;
+      },
+      '_');
   return "// " + safe;
 }
 
@@ -321,7 +357,8 @@ std::string c_source(std::span<const passes::LoweredKernel> kernels, const Diale
   if (code.find("gale_shuffle(") != std::string::npos) prelude += dialect.shuffle_prelude;
   for (std::size_t i = 0; i < dialect.types.size(); ++i)
     if (code.find(fmt::format("gale_any{}*", i)) != std::string::npos)
-      prelude += fmt::format("typedef union {{ {0} value; char bytes[sizeof({0})]; }} gale_any{1};\n", dialect.types[i], i);
+      prelude +=
+          fmt::format("typedef union {{ {0} value; char bytes[sizeof({0})]; }} gale_any{1};\n", dialect.types[i], i);
   return prelude + code;
 }
 

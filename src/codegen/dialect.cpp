@@ -6,20 +6,24 @@ using ir::Op;
 
 // Both dialects shuffle with PTX: a Shuffle is left to them only on NVIDIA's devices. Its last operand packs the
 // lanes' segment mask with the highest lane, and the member mask names the segment that the thread is in.
-#define GALE_SHUFFLE_BODY(thread)                                                                              \
-  "  int result;\n"                                                                                            \
-  "  const unsigned members = (0xffffffffu >> (32 - width)) << (" thread " & 31 & -width);\n"                  \
-  "  asm volatile(\"shfl.sync.idx.b32 %0, %1, %2, %3, %4;\" : \"=r\"(result)\n"                                \
-  "               : \"r\"(value), \"r\"(lane), \"r\"((32 - width) << 8 | 31), \"r\"(members));\n"              \
+#define GALE_SHUFFLE_BODY(thread)                                                                 \
+  "  int result;\n"                                                                               \
+  "  const unsigned members = (0xffffffffu >> (32 - width)) << (" thread                          \
+  " & 31 & -width);\n"                                                                            \
+  "  asm volatile(\"shfl.sync.idx.b32 %0, %1, %2, %3, %4;\" : \"=r\"(result)\n"                   \
+  "               : \"r\"(value), \"r\"(lane), \"r\"((32 - width) << 8 | 31), \"r\"(members));\n" \
   "  return result;\n}\n"
 
 const Dialect& cuda_dialect() {
   static const Dialect dialect{
       .prelude =
-          "__device__ inline float gale_from_half(short h) { float f; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(f) : \"h\"(h)); return f; }\n"
-          "__device__ inline short gale_to_half(float f) { short h; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(h) : \"f\"(f)); return h; }\n",
+          "__device__ inline float gale_from_half(short h) { float f; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(f) : "
+          "\"h\"(h)); return f; }\n"
+          "__device__ inline short gale_to_half(float f) { short h; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(h) : "
+          "\"f\"(f)); return h; }\n",
       .strict_prelude = "",
-      .shuffle_prelude = "__device__ inline int gale_shuffle(int value, int lane, int width) {\n" GALE_SHUFFLE_BODY("threadIdx.x"),
+      .shuffle_prelude =
+          "__device__ inline int gale_shuffle(int value, int lane, int width) {\n" GALE_SHUFFLE_BODY("threadIdx.x"),
       .types = {"bool", "signed char", "short", "int", "long long", "float", "double"},
       .unsigned_types = {"bool", "unsigned char", "unsigned short", "unsigned", "unsigned long long", "", ""},
       .vector_types = {"", "char", "short", "int", "longlong", "float", "double"},
@@ -48,8 +52,14 @@ const Dialect& cuda_dialect() {
                   {Op::bit_xor, {"atomicXor", "atomicXor"}}},
       .exchange = {"atomicExch", "atomicExch"},
       .compare_exchange = {"atomicCAS", "atomicCAS"},
-      .fast_functions = {{"exp", "__expf"}, {"exp10", "__exp10f"}, {"log", "__logf"}, {"log2", "__log2f"},
-                         {"log10", "__log10f"}, {"sin", "__sinf"}, {"cos", "__cosf"}, {"tan", "__tanf"}},
+      .fast_functions = {{"exp", "__expf"},
+                         {"exp10", "__exp10f"},
+                         {"log", "__logf"},
+                         {"log2", "__log2f"},
+                         {"log10", "__log10f"},
+                         {"sin", "__sinf"},
+                         {"cos", "__cosf"},
+                         {"tan", "__tanf"}},
   };
   return dialect;
 }
@@ -59,12 +69,14 @@ const Dialect& opencl_dialect() {
       .prelude =
           "#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n"
           "#ifdef cl_khr_int64_base_atomics\n#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n#endif\n"
-          "#ifdef cl_khr_int64_extended_atomics\n#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n#endif\n"
+          "#ifdef cl_khr_int64_extended_atomics\n#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : "
+          "enable\n#endif\n"
           "#pragma OPENCL FP_CONTRACT ON\n"
           "static float gale_from_half(short h) { return vload_half(0, (const half*)&h); }\n"
           "static short gale_to_half(float f) { short h; vstore_half_rte(f, 0, (half*)&h); return h; }\n",
       .strict_prelude = "#pragma OPENCL FP_CONTRACT OFF\n",
-      .shuffle_prelude = "static int gale_shuffle(int value, int lane, int width) {\n" GALE_SHUFFLE_BODY("(int)get_local_id(0)"),
+      .shuffle_prelude =
+          "static int gale_shuffle(int value, int lane, int width) {\n" GALE_SHUFFLE_BODY("(int)get_local_id(0)"),
       .types = {"bool", "char", "short", "int", "long", "float", "double"},
       .unsigned_types = {"bool", "uchar", "ushort", "uint", "ulong", "", ""},
       .vector_types = {"", "char", "short", "int", "long", "float", "double"},
@@ -94,9 +106,17 @@ const Dialect& opencl_dialect() {
                   {Op::bit_xor, {"atomic_xor", "atom_xor"}}},
       .exchange = {"atomic_xchg", "atom_xchg"},
       .compare_exchange = {"atomic_cmpxchg", "atom_cmpxchg"},
-      .fast_functions = {{"exp", "native_exp"}, {"exp2", "native_exp2"}, {"exp10", "native_exp10"}, {"log", "native_log"},
-                         {"log2", "native_log2"}, {"log10", "native_log10"}, {"sin", "native_sin"}, {"cos", "native_cos"},
-                         {"tan", "native_tan"}, {"sqrt", "native_sqrt"}, {"rsqrt", "native_rsqrt"}},
+      .fast_functions = {{"exp", "native_exp"},
+                         {"exp2", "native_exp2"},
+                         {"exp10", "native_exp10"},
+                         {"log", "native_log"},
+                         {"log2", "native_log2"},
+                         {"log10", "native_log10"},
+                         {"sin", "native_sin"},
+                         {"cos", "native_cos"},
+                         {"tan", "native_tan"},
+                         {"sqrt", "native_sqrt"},
+                         {"rsqrt", "native_rsqrt"}},
   };
   return dialect;
 }

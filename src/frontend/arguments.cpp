@@ -36,7 +36,8 @@ Reach reach_of(const llvm::Argument& argument) {
   const auto touch = [&](std::int64_t offset, std::int64_t bytes) {
     reach.bytes = reach.bytes < 0 || offset < 0 || bytes < 0 ? -1 : std::max(reach.bytes, offset + bytes);
   };
-  const std::function<void(const llvm::Value*, std::int64_t)> visit = [&](const llvm::Value* pointer, std::int64_t offset) {
+  const std::function<void(const llvm::Value*, std::int64_t)> visit = [&](const llvm::Value* pointer,
+                                                                          std::int64_t offset) {
     if (!seen.emplace(pointer, offset).second) return;
     for (const llvm::Use& use : pointer->uses()) {
       const llvm::User* user = use.getUser();
@@ -65,7 +66,9 @@ Reach reach_of(const llvm::Argument& argument) {
 class InputLoader {
  public:
   explicit InputLoader(llvm::Function& function)
-      : function_(function), layout_(function.getDataLayout()), entry_(&*function.getEntryBlock().getFirstInsertionPt()) {}
+      : function_(function),
+        layout_(function.getDataLayout()),
+        entry_(&*function.getEntryBlock().getFirstInsertionPt()) {}
 
   bool run() {
     bool changed = false;
@@ -102,12 +105,15 @@ class InputLoader {
 
   bool is_input(Offset place, llvm::Type* type, std::map<llvm::Value*, std::int64_t>& seen) const {
     if (path_of(place.base, layout_)) return true;
-    if (const auto [known, is_new] = seen.emplace(place.base, place.bytes); !is_new) return known->second == place.bytes;
+    if (const auto [known, is_new] = seen.emplace(place.base, place.bytes); !is_new)
+      return known->second == place.bytes;
     const auto leads_to_input = [&](llvm::Value* next) { return is_input(plus(next, place.bytes), type, seen); };
-    if (auto* phi = llvm::dyn_cast<llvm::PHINode>(place.base)) return llvm::all_of(phi->incoming_values(), leads_to_input);
+    if (auto* phi = llvm::dyn_cast<llvm::PHINode>(place.base))
+      return llvm::all_of(phi->incoming_values(), leads_to_input);
     if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(place.base))
       return leads_to_input(choice->getTrueValue()) && leads_to_input(choice->getFalseValue());
-    return indexed_handles(place.base, type) != nullptr && leads_to_input(llvm::cast<llvm::User>(place.base)->getOperand(0));
+    return indexed_handles(place.base, type) != nullptr &&
+           leads_to_input(llvm::cast<llvm::User>(place.base)->getOperand(0));
   }
 
   llvm::Value* load(const ir::Path& path, llvm::Type* type) {
@@ -118,7 +124,8 @@ class InputLoader {
     llvm::Value* base = parent.offsets.size() == 1 ? function_.getArg(static_cast<unsigned>(path.argument))
                                                    : load(parent, entry_.getPtrTy());
     entry_.SetCurrentDebugLocation(line_);
-    known = entry_.CreateAlignedLoad(type, entry_.CreatePtrAdd(base, entry_.getInt64(path.offsets.back())), llvm::Align(1));
+    known =
+        entry_.CreateAlignedLoad(type, entry_.CreatePtrAdd(base, entry_.getInt64(path.offsets.back())), llvm::Align(1));
     own_.insert(known);
     return known;
   }
@@ -138,17 +145,20 @@ class InputLoader {
     if (auto* phi = llvm::dyn_cast<llvm::PHINode>(at)) {
       llvm::PHINode* merged = here.CreatePHI(type, phi->getNumIncomingValues());
       known = merged;
-      for (const llvm::Use& incoming : phi->incoming_values()) merged->addIncoming(through(incoming), phi->getIncomingBlock(incoming));
+      for (const llvm::Use& incoming : phi->incoming_values())
+        merged->addIncoming(through(incoming), phi->getIncomingBlock(incoming));
       return merged;
     }
     if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(at))
-      return known = here.CreateSelect(choice->getCondition(), through(choice->getTrueValue()), through(choice->getFalseValue()));
+      return known = here.CreateSelect(choice->getCondition(), through(choice->getTrueValue()),
+                                       through(choice->getFalseValue()));
     const llvm::ArrayType* array = indexed_handles(at, type);
     llvm::Value* index = at->getOperand(2);
     llvm::Value* chosen = through(at->getOperand(0));
     for (std::uint64_t i = 1; i < array->getNumElements(); ++i)
-      chosen = here.CreateSelect(here.CreateICmpEQ(index, llvm::ConstantInt::get(index->getType(), i)),
-                                 through(at->getOperand(0), i * layout_.getTypeAllocSize(array->getElementType())), chosen);
+      chosen =
+          here.CreateSelect(here.CreateICmpEQ(index, llvm::ConstantInt::get(index->getType(), i)),
+                            through(at->getOperand(0), i * layout_.getTypeAllocSize(array->getElementType())), chosen);
     return known = chosen;
   }
 
@@ -174,8 +184,9 @@ std::optional<ir::Path> path_of(const llvm::Value* pointer, const llvm::DataLayo
 }
 
 std::int64_t referent_bytes(const llvm::Argument& argument) {
-  return static_cast<std::int64_t>(std::max({argument.getPassPointeeByValueCopySize(argument.getParent()->getDataLayout()),
-                                             argument.getDereferenceableBytes(), argument.getDereferenceableOrNullBytes()}));
+  return static_cast<std::int64_t>(
+      std::max({argument.getPassPointeeByValueCopySize(argument.getParent()->getDataLayout()),
+                argument.getDereferenceableBytes(), argument.getDereferenceableOrNullBytes()}));
 }
 
 bool copy_modified_arguments(llvm::Function& function) {
@@ -188,7 +199,8 @@ bool copy_modified_arguments(llvm::Function& function) {
     const std::int64_t bytes = declared > 0 ? declared : reach.bytes;
     if (is_reference || !reach.is_written || bytes <= 0) continue;
     llvm::IRBuilder<> entry(&*function.getEntryBlock().getFirstInsertionPt());
-    llvm::AllocaInst* copy = entry.CreateAlloca(llvm::ArrayType::get(entry.getInt8Ty(), static_cast<std::uint64_t>(bytes)));
+    llvm::AllocaInst* copy =
+        entry.CreateAlloca(llvm::ArrayType::get(entry.getInt8Ty(), static_cast<std::uint64_t>(bytes)));
     copy->setAlignment(llvm::Align(16));
     argument.replaceAllUsesWith(copy);
     entry.CreateMemCpy(copy, copy->getAlign(), &argument, argument.getParamAlign(), static_cast<std::uint64_t>(bytes));

@@ -43,16 +43,19 @@ Expr is_in_class(Expr value, std::uint64_t classes) {
   const ir::Bits normal = ir::Bits{1} << (value.type() == ir::f32 ? 23 : 52);
   const ir::Bits infinite = ir::full_range(integer).high - (normal - 1);
   const auto between = [&](ir::Bits low, ir::Bits high) { return ~less(magnitude, low) & ~less(high, magnitude); };
-  const std::array<std::pair<Expr, llvm::FPClassTest>, 6> kinds = {{{between(0, 0), llvm::fcZero},
-                                                                    {between(1, normal - 1), llvm::fcSubnormal},
-                                                                    {between(normal, infinite - 1), llvm::fcNormal},
-                                                                    {between(infinite, infinite), llvm::fcInf},
-                                                                    {between(infinite + 1, infinite + normal / 2 - 1), llvm::fcSNan},
-                                                                    {~less(magnitude, infinite + normal / 2), llvm::fcQNan}}};
+  const std::array<std::pair<Expr, llvm::FPClassTest>, 6> kinds = {
+      {{between(0, 0), llvm::fcZero},
+       {between(1, normal - 1), llvm::fcSubnormal},
+       {between(normal, infinite - 1), llvm::fcNormal},
+       {between(infinite, infinite), llvm::fcInf},
+       {between(infinite + 1, infinite + normal / 2 - 1), llvm::fcSNan},
+       {~less(magnitude, infinite + normal / 2), llvm::fcQNan}}};
   ir::Pool& pool = value.pool();
   Expr result = pool.truth(false);
   for (const auto& [holds, kind] : kinds) {
-    const auto wanted = [&](llvm::FPClassTest sign) { return pool.truth((classes & kind & (sign | llvm::fcNan)) != 0); };
+    const auto wanted = [&](llvm::FPClassTest sign) {
+      return pool.truth((classes & kind & (sign | llvm::fcNan)) != 0);
+    };
     result = result | (holds & select(less(bits, 0), wanted(llvm::fcNegative), wanted(llvm::fcPositive)));
   }
   return result;
@@ -93,15 +96,19 @@ void Values::print(const llvm::CallInst& instruction, unsigned format_operand, i
     const auto is_one_of = [&](llvm::StringRef letters) { return letters.contains(conversion.letter); };
     const llvm::Value* value = next < instruction.arg_size() ? instruction.getArgOperand(next) : nullptr;
     const llvm::Type* type = value != nullptr ? value->getType() : nullptr;
-    if (type == nullptr || !(type->isPointerTy() ? is_one_of("s") : type->isDoubleTy() ? is_one_of("fFeEgGaA") : is_one_of("diuxXoc")))
-      reject(instruction, "printf in a kernel takes numbers and string literals, each with its own conversion, and no '*'");
+    if (type == nullptr || !(type->isPointerTy()  ? is_one_of("s")
+                             : type->isDoubleTy() ? is_one_of("fFeEgGaA")
+                                                  : is_one_of("diuxXoc")))
+      reject(instruction,
+             "printf in a kernel takes numbers and string literals, each with its own conversion, and no '*'");
     done = conversion.end;
     if (!type->isPointerTy()) {
       values.push_back(scalar(value));
       continue;
     }
     const std::string text = literal(value), pattern = fmt::format("%{}s", conversion.flags);
-    std::string padded(static_cast<std::size_t>(std::max(std::snprintf(nullptr, 0, pattern.c_str(), text.c_str()), 0)), ' ');
+    std::string padded(static_cast<std::size_t>(std::max(std::snprintf(nullptr, 0, pattern.c_str(), text.c_str()), 0)),
+                       ' ');
     std::snprintf(padded.data(), padded.size() + 1, pattern.c_str(), text.c_str());
     padded = escaped_for_printf(padded);
     format.replace(conversion.start, conversion.end - conversion.start, padded);
@@ -118,12 +125,15 @@ Parts Values::marker(const llvm::CallInst& instruction, ir::Emitter& out) {
   };
   const auto extremum = [&](Op if_signed, Op if_unsigned) {
     const Op op = operand(2).is_constant(1) ? if_signed : if_unsigned;
-    return Parts{memory_.atomic(pointer(instruction.getArgOperand(0)), {ir::Atomic::Kind::combine, op, {}, {}, operand(1)}, instruction, out)};
+    return Parts{memory_.atomic(pointer(instruction.getArgOperand(0)),
+                                {ir::Atomic::Kind::combine, op, {}, {}, operand(1)}, instruction, out)};
   };
   switch (marker_of(instruction)) {
     case Marker::elements: return parts(instruction.getArgOperand(0));
     case Marker::size: memory_.note_array(instruction.getArgOperand(1), instruction); return {operand(0)};
-    case Marker::fail: out.add(ir::Report{ir::Report::Kind::failure, pool_.text(literal(instruction.getArgOperand(0)))}); return {};
+    case Marker::fail:
+      out.add(ir::Report{ir::Report::Kind::failure, pool_.text(literal(instruction.getArgOperand(0)))});
+      return {};
     case Marker::group_id: return id(ir::WorkItemField::group_id);
     case Marker::local_id: return id(ir::WorkItemField::local_id);
     case Marker::global_id: return id(ir::WorkItemField::global_id);
@@ -142,7 +152,8 @@ Parts Values::intrinsic(const llvm::CallInst& instruction, ir::Emitter& out) {
   namespace id = llvm::Intrinsic;
   const auto operand = [&](unsigned i) { return scalar(instruction.getArgOperand(i)); };
   const auto unary = [](Op op, Expr value) { return make(op, value.type(), {value}); };
-  if (const auto* checked = llvm::dyn_cast<llvm::WithOverflowInst>(&instruction)) return with_overflow(*checked, operand(0), operand(1));
+  if (const auto* checked = llvm::dyn_cast<llvm::WithOverflowInst>(&instruction))
+    return with_overflow(*checked, operand(0), operand(1));
   if (const auto* copy = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction)) {
     const auto* transfer = llvm::dyn_cast<llvm::MemTransferInst>(copy);
     const Pointer to = pointer(copy->getRawDest());
@@ -160,7 +171,8 @@ Parts Values::intrinsic(const llvm::CallInst& instruction, ir::Emitter& out) {
     case id::prefetch:
     case id::stackrestore:
     case id::experimental_noalias_scope_decl: return {};
-    case id::stacksave: reject(instruction, "a kernel cannot have an array of variable length: give it a constant size");
+    case id::stacksave:
+      reject(instruction, "a kernel cannot have an array of variable length: give it a constant size");
     case id::threadlocal_address: return parts(instruction.getArgOperand(0));
     case id::expect: return {operand(0)};
     case id::is_constant: return {pool_.truth(false)};
@@ -172,14 +184,16 @@ Parts Values::intrinsic(const llvm::CallInst& instruction, ir::Emitter& out) {
     case id::umax: return {binary(Op::umax, operand(0), operand(1))};
     case id::minnum: return library(instruction, "fmin", out);
     case id::maxnum: return library(instruction, "fmax", out);
-    case id::powi: return {math(ir::MathFunction::pow, {operand(0), convert(Op::signed_to_float, operand(1), operand(0).type())})};
+    case id::powi:
+      return {math(ir::MathFunction::pow, {operand(0), convert(Op::signed_to_float, operand(1), operand(0).type())})};
     case id::ctpop: return {unary(Op::popcount, operand(0))};
     case id::ctlz: return {unary(Op::leading_zeros, operand(0))};
     case id::cttz: return {unary(Op::popcount, ~operand(0) & (operand(0) - 1))};
     case id::bswap: return {reversed(operand(0), 8)};
     case id::bitreverse: return {reversed(operand(0), 1)};
     case id::fshl: return {funnel(operand(0), operand(1), operand(2))};
-    case id::fshr: return {binary(Op::shl, shifted(Op::shl, operand(0), 1), ~operand(2)) | binary(Op::lshr, operand(1), operand(2))};
+    case id::fshr:
+      return {binary(Op::shl, shifted(Op::shl, operand(0), 1), ~operand(2)) | binary(Op::lshr, operand(1), operand(2))};
     case id::is_fpclass: return {is_in_class(operand(0), static_cast<std::uint64_t>(operand(1)->immediate))};
     default: return library(instruction, id::getBaseName(instruction.getIntrinsicID()).rsplit("llvm.").second, out);
   }
@@ -192,7 +206,8 @@ Parts Values::library(const llvm::CallInst& instruction, llvm::StringRef name, i
     if (operand->getType()->isPointerTy())
       outputs.push_back(operand);
     else if (operand->getType()->isVectorTy())  // How a std::complex<float> is passed.
-      operands.insert(operands.end(), {vector_element(operand, pool_.index(0)), vector_element(operand, pool_.index(1))});
+      operands.insert(operands.end(),
+                      {vector_element(operand, pool_.index(0)), vector_element(operand, pool_.index(1))});
     else
       operands.push_back(scalar(operand));
   }
@@ -204,7 +219,9 @@ Parts Values::library(const llvm::CallInst& instruction, llvm::StringRef name, i
     results->pop_back();
   }
   if (!instruction.getType()->isVectorTy()) return *results;
-  const auto bits = [&](std::size_t i) { return resize_unsigned(convert(Op::bitcast, (*results)[i], ir::i32), ir::i64); };
+  const auto bits = [&](std::size_t i) {
+    return resize_unsigned(convert(Op::bitcast, (*results)[i], ir::i32), ir::i64);
+  };
   return {bits(0) | shifted(Op::shl, bits(1), 32)};
 }
 
@@ -212,15 +229,17 @@ Parts Values::call(const llvm::CallInst& instruction, ir::Emitter& out) {
   if (instruction.isInlineAsm()) reject(instruction, "a kernel cannot contain assembly: write it in C++");
   const llvm::Function* callee = instruction.getCalledFunction();
   if (callee == nullptr)
-    reject(instruction, "a kernel cannot call a virtual function or through a function pointer: pass a lambda to a template");
+    reject(instruction,
+           "a kernel cannot call a virtual function or through a function pointer: pass a lambda to a template");
   if (marker_of(*callee) != Marker::none) return marker(instruction, out);
   if (callee->isIntrinsic()) return intrinsic(instruction, out);
   const llvm::StringRef name = callee->getName();
   if (name == "printf" || name == "__printf_chk") {
     print(instruction, name == "printf" ? 0 : 1, out);
   } else if (name == "puts") {
-    out.add(ir::Report{ir::Report::Kind::print, pool_.text(escaped_for_printf(literal(instruction.getArgOperand(0))) + '\n')});
-  } else if (name == "__assert_fail" || name.contains("__glibcxx_assert_fail")) {
+    out.add(ir::Report{ir::Report::Kind::print,
+                       pool_.text(escaped_for_printf(literal(instruction.getArgOperand(0))) + '\n')});
+  } else if (is_assertion_failure(name)) {
     const std::string condition = literal(instruction.getArgOperand(name == "__assert_fail" ? 0 : 3));
     out.add(ir::Report{ir::Report::Kind::failure, pool_.text(fmt::format("assertion '{}' failed", condition))});
   } else {

@@ -94,7 +94,9 @@ class CallGraphCheck {
 
   /// Failure paths often fold away once their callers are inlined.
   static bool may_vanish(const llvm::Function& function) {
-    return function.doesNotReturn() || function.getName().starts_with("__ubsan_") || function.getName().starts_with("__asan_") || is_library_function(function.getName());
+    return function.doesNotReturn() || is_assertion_failure(function.getName()) ||
+           function.getName().starts_with("__ubsan_") || function.getName().starts_with("__asan_") ||
+           is_library_function(function.getName());
   }
 
   llvm::DenseMap<const llvm::Function*, std::size_t> sizes_;
@@ -139,20 +141,29 @@ std::string explain_call(const llvm::Function& callee) {
   if (starts("gale::detail::allocate_array", "gale::detail::wrap_array"))
     return "a kernel cannot create an array: use a std::array, or pass the array as an argument";
   if (name.ends_with('l') && is_library_function(llvm::StringRef(name).drop_back()))
-    return fmt::format("a kernel cannot call '{}', since devices have no long double: use double, and gale::Philox rather than the distributions of <random>", name);
+    return fmt::format(
+        "a kernel cannot call '{}', since devices have no long double: use double, and gale::Philox rather than the "
+        "distributions of <random>",
+        name);
   if (name.find("ostream") != std::string::npos) return "a kernel cannot write to a stream: use printf";
-  return fmt::format("a kernel cannot call '{}', because its body is not visible here: define it in this file or in a "
-                     "header, or call it on the host and pass the result", name);
+  return fmt::format(
+      "a kernel cannot call '{}', because its body is not visible here: define it in this file or in a "
+      "header, or call it on the host and pass the result",
+      name);
 }
 
 int closure_argument(const llvm::Function& kernel) {
   const llvm::StringRef name = kernel.getName();
-  return name.starts_with("_ZN4gale6detail15gale_trampoline") ? 0 : name.starts_with("_ZN4gale6detail20gale_grid_trampoline") ? 1 : -1;
+  return name.starts_with("_ZN4gale6detail15gale_trampoline")        ? 0
+         : name.starts_with("_ZN4gale6detail20gale_grid_trampoline") ? 1
+                                                                     : -1;
 }
 
 std::string explain_size_limit() {
-  return fmt::format("with its calls inlined, this kernel has more than {} instructions: split it into several tasks, or "
-                     "turn repeated calls into loops", largest_kernel);
+  return fmt::format(
+      "with its calls inlined, this kernel has more than {} instructions: split it into several tasks, or "
+      "turn repeated calls into loops",
+      largest_kernel);
 }
 
 }  // namespace gale::frontend

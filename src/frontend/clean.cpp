@@ -25,9 +25,11 @@ constexpr const char* canonical_passes = "lower-switch,mergereturn,fix-irreducib
 /// Tells LLVM's passes what they may do with calls that have no body here.
 void describe_effects(llvm::Function& function) {
   const Marker marker = marker_of(function);
-  const bool is_pure = marker == Marker::none ? is_pure_library_function(function.getName())
-                                              : llvm::is_contained({Marker::elements, Marker::size, Marker::group_id, Marker::local_id, Marker::global_id,
-                                                 Marker::half_to_float, Marker::float_to_half}, marker);
+  const bool is_pure = marker == Marker::none
+                           ? is_pure_library_function(function.getName())
+                           : llvm::is_contained({Marker::elements, Marker::size, Marker::group_id, Marker::local_id,
+                                                 Marker::global_id, Marker::half_to_float, Marker::float_to_half},
+                                                marker);
   if (marker == Marker::none && !is_pure) return;
   function.setAttributes({});
   function.setDoesNotThrow();
@@ -43,7 +45,9 @@ void describe_effects(llvm::Function& function) {
 
 /// Strips a call of what only the host needs. Returns whether the whole call is such.
 bool strip_call(llvm::CallInst& call) {
-  const auto forget = [&](unsigned i) { call.setArgOperand(i, llvm::Constant::getNullValue(call.getArgOperand(i)->getType())); };
+  const auto forget = [&](unsigned i) {
+    call.setArgOperand(i, llvm::Constant::getNullValue(call.getArgOperand(i)->getType()));
+  };
   const llvm::StringRef name = call.getCalledOperand()->getName();
   const Marker marker = marker_of(call);
   if (marker != Marker::none || is_library_function(name)) call.setAttributes({});
@@ -60,7 +64,9 @@ bool strip_call(llvm::CallInst& call) {
     case Marker::barrier:
     case Marker::local_array:
     case Marker::shuffle: forget(0); return false;
-    default: return name.starts_with("__asan_") || llvm::isa<llvm::DbgInfoIntrinsic, llvm::InstrProfInstBase, llvm::AssumeInst>(call);
+    default:
+      return name.starts_with("__asan_") ||
+             llvm::isa<llvm::DbgInfoIntrinsic, llvm::InstrProfInstBase, llvm::AssumeInst>(call);
   }
 }
 
@@ -105,7 +111,8 @@ bool inline_calls(llvm::Function& function) {
     const llvm::Function* callee = call.getCalledFunction();
     if (callee == nullptr || callee->isDeclaration()) continue;
     if ((size += callee->getInstructionCount()) > 2 * largest_kernel) reject(call, explain_size_limit());
-    if (callee->isVarArg()) reject(call, "a kernel cannot call a function with C-style variable arguments: use a template");
+    if (callee->isVarArg())
+      reject(call, "a kernel cannot call a function with C-style variable arguments: use a template");
     llvm::InlineFunctionInfo inlined;
     if (!llvm::InlineFunction(call, inlined).isSuccess()) reject(call, "this call cannot be inlined into a kernel");
     calls.insert(calls.end(), inlined.InlinedCallSites.begin(), inlined.InlinedCallSites.end());
@@ -121,7 +128,8 @@ void forget_values_at_birth(llvm::Function& function) {
     auto* start = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (start == nullptr || start->getIntrinsicID() != llvm::Intrinsic::lifetime_start) continue;
     auto* slot = llvm::dyn_cast<llvm::AllocaInst>(start->getArgOperand(1));
-    const std::uint64_t bytes = slot != nullptr ? function.getDataLayout().getTypeAllocSize(slot->getAllocatedType()).getFixedValue() : 0;
+    const std::uint64_t bytes =
+        slot != nullptr ? function.getDataLayout().getTypeAllocSize(slot->getAllocatedType()).getFixedValue() : 0;
     if (bytes == 0 || bytes > largest_in_registers) continue;
     llvm::IRBuilder<> after(start->getNextNode());
     if (slot->getAllocatedType()->isAggregateType())  // A store would miss the padding.
@@ -146,7 +154,8 @@ void choose_values_not_places(llvm::Function& function) {
     if (load == nullptr || !load->isSimple() || !llvm::isa<llvm::SelectInst>(load->getPointerOperand())) continue;
     const std::function<bool(llvm::Value*)> is_safe = [&](llvm::Value* place) {
       auto* choice = llvm::dyn_cast<llvm::SelectInst>(place);
-      return choice != nullptr ? is_safe(choice->getTrueValue()) && is_safe(choice->getFalseValue()) : was_accessed_before(place, *load);
+      return choice != nullptr ? is_safe(choice->getTrueValue()) && is_safe(choice->getFalseValue())
+                               : was_accessed_before(place, *load);
     };
     llvm::IRBuilder<> here(load);
     const std::function<llvm::Value*(llvm::Value*)> value_at = [&](llvm::Value* place) -> llvm::Value* {

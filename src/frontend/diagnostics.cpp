@@ -14,7 +14,8 @@ std::vector<const llvm::DILocation*> users_lines(const std::vector<llvm::DebugLo
   for (const llvm::DebugLoc& link : chain) {
     for (const llvm::DILocation* line = link.get(); line != nullptr; line = line->getInlinedAt()) {
       const llvm::StringRef file = line->getFilename();
-      const bool is_library = file.contains("include/gale/") || file.contains("/include/c++/") || file.contains("usr/include/");
+      const bool is_library =
+          file.contains("include/gale/") || file.contains("/include/c++/") || file.contains("usr/include/");
       if (!is_library && line->getLine() != 0) lines.push_back(line);
     }
   }
@@ -29,7 +30,8 @@ llvm::DebugLoc Unsupported::users_line() const {
 }
 
 void reject(const llvm::Instruction& at, std::string message) {
-  // What LLVM's passes create may have no line. The nearest is that of what it is computed from, or of how it is reached.
+  // What LLVM's passes create may have no line. The nearest is that of what it is computed from, or of how it is
+  // reached.
   llvm::SetVector<const llvm::Instruction*> nearby;
   nearby.insert(&at);
   for (std::size_t i = 0; i < nearby.size(); ++i) {
@@ -40,7 +42,8 @@ void reject(const llvm::Instruction& at, std::string message) {
     if (next->getPrevNode() != nullptr)
       nearby.insert(next->getPrevNode());
     else
-      for (const llvm::BasicBlock* before : llvm::predecessors(next->getParent())) nearby.insert(before->getTerminator());
+      for (const llvm::BasicBlock* before : llvm::predecessors(next->getParent()))
+        nearby.insert(before->getTerminator());
   }
   throw Unsupported{{}, std::move(message)};
 }

@@ -10,7 +10,8 @@ namespace {
 llvm::Function* capture_stub(llvm::Function& kernel) {
   llvm::Module& module = *kernel.getParent();
   llvm::LLVMContext& context = module.getContext();
-  auto* stub = llvm::Function::Create(kernel.getFunctionType(), llvm::GlobalValue::InternalLinkage, "gale.capture", module);
+  auto* stub =
+      llvm::Function::Create(kernel.getFunctionType(), llvm::GlobalValue::InternalLinkage, "gale.capture", module);
   stub->setCallingConv(kernel.getCallingConv());
   stub->setAttributes(kernel.getAttributes().removeFnAttributes(context));
   stub->setUWTableKind(llvm::UWTableKind::Default);
@@ -28,7 +29,8 @@ llvm::Function* capture_stub(llvm::Function& kernel) {
 }
 
 llvm::Constant* private_constant(llvm::Module& module, llvm::Constant* value) {
-  return new llvm::GlobalVariable(module, value->getType(), true, llvm::GlobalValue::PrivateLinkage, value, "gale.data");
+  return new llvm::GlobalVariable(module, value->getType(), true, llvm::GlobalValue::PrivateLinkage, value,
+                                  "gale.data");
 }
 
 llvm::Constant* text_constant(llvm::Module& module, const std::string& text) {
@@ -37,10 +39,11 @@ llvm::Constant* text_constant(llvm::Module& module, const std::string& text) {
 
 llvm::Function* function_calling(llvm::Module& module, const char* name, llvm::Constant* table, std::size_t count) {
   llvm::IRBuilder<> out(module.getContext());
-  auto* function = llvm::Function::Create(llvm::FunctionType::get(out.getVoidTy(), false), llvm::GlobalValue::InternalLinkage,
-                                          "gale.register", module);
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(out.getVoidTy(), false),
+                                          llvm::GlobalValue::InternalLinkage, "gale.register", module);
   out.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", function));
-  out.CreateCall(module.getOrInsertFunction(name, out.getVoidTy(), out.getPtrTy(), out.getInt64Ty()), {table, out.getInt64(count)});
+  out.CreateCall(module.getOrInsertFunction(name, out.getVoidTy(), out.getPtrTy(), out.getInt64Ty()),
+                 {table, out.getInt64(count)});
   out.CreateRetVoid();
   return function;
 }
@@ -53,10 +56,12 @@ void embed(llvm::Module& module, const std::vector<Outcome>& outcomes) {
   for (const Outcome& outcome : outcomes)
     fields.insert(fields.end(), {outcome.kernel, outcome.is_lifted ? capture_stub(*outcome.kernel) : null,
                                  text_constant(module, outcome.name), text_constant(module, outcome.text)});
-  llvm::Constant* table = private_constant(module, llvm::ConstantArray::get(llvm::ArrayType::get(null->getType(), fields.size()), fields));
+  llvm::Constant* table =
+      private_constant(module, llvm::ConstantArray::get(llvm::ArrayType::get(null->getType(), fields.size()), fields));
   // Before the program's own constructors, and after its destructors: either may build a graph.
   constexpr int priority = 101;
-  llvm::appendToGlobalCtors(module, function_calling(module, "gale_register_kernels", table, outcomes.size()), priority);
+  llvm::appendToGlobalCtors(module, function_calling(module, "gale_register_kernels", table, outcomes.size()),
+                            priority);
   llvm::appendToGlobalDtors(module, function_calling(module, "gale_forget_kernels", table, outcomes.size()), priority);
 }
 

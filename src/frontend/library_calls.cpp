@@ -29,7 +29,8 @@ Expr exponent_of(Expr x) { return convert(Op::float_to_signed, call(logb, x), i3
 Results split_exponent(Operands x) {
   const Expr exponent = exponent_of(x[0]) + 1;
   const Expr is_special = is_zero(x[0]) | ~is_finite(x[0]);
-  return {select(is_special, x[0], call(ldexp, x[0], negate(exponent))), select(is_special, like(exponent, 0), exponent)};
+  return {select(is_special, x[0], call(ldexp, x[0], negate(exponent))),
+          select(is_special, like(exponent, 0), exponent)};
 }
 
 Results split_fraction(Operands x) {
@@ -52,11 +53,14 @@ Results complex_product(Operands z) { return {z[0] * z[2] - z[1] * z[3], z[0] * 
 /// Clang multiplies inline, and calls this only when both parts came out as NaN, to recover an infinity.
 Results recover_product(Operands z) {
   const Expr left = is_infinite(z[0]) | is_infinite(z[1]), right = is_infinite(z[2]) | is_infinite(z[3]);
-  const Expr overflowed = is_infinite(z[0] * z[2]) | is_infinite(z[1] * z[3]) | is_infinite(z[0] * z[3]) | is_infinite(z[1] * z[2]);
+  const Expr overflowed =
+      is_infinite(z[0] * z[2]) | is_infinite(z[1] * z[3]) | is_infinite(z[0] * z[3]) | is_infinite(z[1] * z[2]);
   Results parts;
   for (std::size_t i = 0; i < 4; ++i)
-    parts.push_back(select(i < 2 ? left : right, direction(z[i]), select(is_nan(z[i]), call(copysign, real(z[i], 0), z[i]), z[i])));
-  const Expr scale = select(left | right | overflowed, infinity(z[0]), real(z[0], std::numeric_limits<double>::quiet_NaN()));
+    parts.push_back(
+        select(i < 2 ? left : right, direction(z[i]), select(is_nan(z[i]), call(copysign, real(z[i], 0), z[i]), z[i])));
+  const Expr scale =
+      select(left | right | overflowed, infinity(z[0]), real(z[0], std::numeric_limits<double>::quiet_NaN()));
   const Results product = complex_product(parts);
   return {scale * product[0], scale * product[1]};
 }
@@ -67,7 +71,8 @@ Results complex_quotient(Operands z) {
   const Expr steep = less(call(fabs, c), call(fabs, d));
   const Expr large = select(steep, d, c), small = select(steep, c, d), ratio = small / large;
   const Expr scale = large + small * ratio;
-  const Results plain = {select(steep, a * ratio + b, a + b * ratio) / scale, select(steep, b * ratio - a, b - a * ratio) / scale};
+  const Results plain = {select(steep, a * ratio + b, a + b * ratio) / scale,
+                         select(steep, b * ratio - a, b - a * ratio) / scale};
   const Expr by_zero = is_zero(c) & is_zero(d);
   const Expr of_infinity = (is_infinite(a) | is_infinite(b)) & is_finite(c) & is_finite(d);
   const Expr by_infinity = (is_infinite(c) | is_infinite(d)) & is_finite(a) & is_finite(b);
@@ -75,8 +80,9 @@ Results complex_quotient(Operands z) {
   const Results shrunk = complex_product({{a, b, direction(c), negate(direction(d))}});
   Results results;
   for (std::size_t i = 0; i < 2; ++i) {
-    const Expr limit = select(by_zero, call(copysign, infinity(a), c) * z[i],
-                              select(of_infinity, infinity(a) * grown[i], select(by_infinity, real(a, 0) * shrunk[i], plain[i])));
+    const Expr limit =
+        select(by_zero, call(copysign, infinity(a), c) * z[i],
+               select(of_infinity, infinity(a) * grown[i], select(by_infinity, real(a, 0) * shrunk[i], plain[i])));
     results.push_back(select(is_nan(plain[0]) & is_nan(plain[1]), limit, plain[i]));
   }
   return results;
@@ -107,8 +113,12 @@ Results complex_pow(Operands z) {
   return {select(vanishes, real(z[0], 0), power[0]), select(vanishes, real(z[0], 0), power[1])};
 }
 
-Results complex_sinh(Operands z) { return {call(sinh, z[0]) * call(cos, z[1]), scaled(call(cosh, z[0]), call(sin, z[1]))}; }
-Results complex_cosh(Operands z) { return {call(cosh, z[0]) * call(cos, z[1]), scaled(call(sinh, z[0]), call(sin, z[1]))}; }
+Results complex_sinh(Operands z) {
+  return {call(sinh, z[0]) * call(cos, z[1]), scaled(call(cosh, z[0]), call(sin, z[1]))};
+}
+Results complex_cosh(Operands z) {
+  return {call(cosh, z[0]) * call(cos, z[1]), scaled(call(sinh, z[0]), call(sin, z[1]))};
+}
 
 Results complex_tanh(Operands z) {
   const Expr t = call(tanh, z[0]), s = call(tan, z[1]);

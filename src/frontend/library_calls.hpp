@@ -16,6 +16,11 @@ bool is_library_function(llvm::StringRef name);
 /// Its result depends on its operands alone; errno is not kept.
 bool is_pure_library_function(llvm::StringRef name);
 
+/// What assert, or libstdc++'s own, calls.
+inline bool is_assertion_failure(llvm::StringRef name) {
+  return name == "__assert_fail" || name.contains("__glibcxx_assert_fail");
+}
+
 /// The name without the "f" of its float version.
 llvm::StringRef generic_name(llvm::StringRef name);
 

@@ -27,8 +27,13 @@ using ir::Expr;
 class Lifter {
  public:
   Lifter(llvm::Function& source, int closure_argument, ir::Function& function)
-      : source_(source), function_(function), pool_(*function.pool), dominators_(source), loops_(dominators_),
-        memory_(source, closure_argument, function), values_(memory_, pool_, source.getDataLayout()) {}
+      : source_(source),
+        function_(function),
+        pool_(*function.pool),
+        dominators_(source),
+        loops_(dominators_),
+        memory_(source, closure_argument, function),
+        values_(memory_, pool_, source.getDataLayout()) {}
 
   void run() {
     check_parallel_markers(source_, loops_);
@@ -75,7 +80,8 @@ class Lifter {
   /// Whether every way on from `node`, within this iteration, passes through `target`.
   bool always_reaches(Node node, const Block* target) const {
     const llvm::Loop* scope = scope_of(target);
-    const bool is_counted_header = !node.second && scope != nullptr && scope->getHeader() == node.first && counted_.contains(scope);
+    const bool is_counted_header =
+        !node.second && scope != nullptr && scope->getHeader() == node.first && counted_.contains(scope);
     llvm::SmallPtrSet<const Block*, 16> seen{node.first, target};
     for (std::vector<const Block*> pending{node.first}; !pending.empty();) {
       const Block* block = pending.back();
@@ -104,7 +110,8 @@ class Lifter {
       if (!is_group_array && !llvm::isa<llvm::AllocaInst>(instruction)) continue;
       std::vector<const Block*> starts;
       for (const llvm::User* user : instruction.users())
-        if (const auto* call = llvm::dyn_cast<llvm::CallInst>(user); call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::lifetime_start)
+        if (const auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+            call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::lifetime_start)
           starts.push_back(call->getParent());
       const llvm::Loop* loop = starts.empty() ? nullptr : loops_.getLoopFor(starts[0]);
       const auto holds_use = [&](const llvm::User* user) {
@@ -126,13 +133,16 @@ class Lifter {
     return {pool_, out.block(), where};
   }
 
-  const llvm::PHINode* leader_of(const llvm::PHINode& phi) const { return leaders_.lookup(&phi) != nullptr ? leaders_.lookup(&phi) : &phi; }
+  const llvm::PHINode* leader_of(const llvm::PHINode& phi) const {
+    return leaders_.lookup(&phi) != nullptr ? leaders_.lookup(&phi) : &phi;
+  }
 
   void declare_phis(const Block* block, Emitter& out) {
     for (const llvm::PHINode& phi : block->phis()) {
       if (variables_.contains(leader_of(phi)) || inductions_.contains(&phi)) continue;
       values_.blame(phi);
-      for (const ir::Type type : values_.part_types(phi.getType())) variables_[leader_of(phi)].push_back(out.declare(pool_.cell(type)));
+      for (const ir::Type type : values_.part_types(phi.getType()))
+        variables_[leader_of(phi)].push_back(out.declare(pool_.cell(type)));
     }
   }
 
@@ -143,7 +153,9 @@ class Lifter {
     const llvm::Value* origin = value;
     for (int depth = 0; depth < 8 && llvm::isa<llvm::PHINode>(origin); ++depth) {
       const auto sources = llvm::cast<llvm::PHINode>(origin)->incoming_values();
-      const auto* computed = llvm::find_if(sources, [](const llvm::Value* source) { return llvm::isa<llvm::Instruction>(source) && !llvm::isa<llvm::PHINode>(source); });
+      const auto* computed = llvm::find_if(sources, [](const llvm::Value* source) {
+        return llvm::isa<llvm::Instruction>(source) && !llvm::isa<llvm::PHINode>(source);
+      });
       origin = computed != sources.end() ? *computed : *sources.begin();
     }
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(origin);
@@ -162,19 +174,26 @@ class Lifter {
     for (std::vector<const Block*> pending{from}; !pending.empty();) {
       const Block* block = pending.back();
       pending.pop_back();
-      if (llvm::any_of(block->phis(), [&](const llvm::PHINode& phi) { return leaders_.contains(&phi) && variables_.contains(leader_of(phi)) && llvm::is_contained(variables_.at(leader_of(phi)), variable); }))
+      if (llvm::any_of(block->phis(), [&](const llvm::PHINode& phi) {
+            return leaders_.contains(&phi) && variables_.contains(leader_of(phi)) &&
+                   llvm::is_contained(variables_.at(leader_of(phi)), variable);
+          }))
         sources.insert(block);
       else
-        llvm::copy_if(llvm::predecessors(block), std::back_inserter(pending), [&](const Block* before) { return seen.insert(before).second; });
+        llvm::copy_if(llvm::predecessors(block), std::back_inserter(pending),
+                      [&](const Block* before) { return seen.insert(before).second; });
     }
-    const auto source = sources.size() == 1 && !seen.contains(&source_.getEntryBlock()) ? loaded.find(*sources.begin()) : loaded.end();
-    return source != loaded.end() && uses(value, source->second) ? substitute(value, source->second, out.load(variable)) : value;
+    const auto source =
+        sources.size() == 1 && !seen.contains(&source_.getEntryBlock()) ? loaded.find(*sources.begin()) : loaded.end();
+    return source != loaded.end() && uses(value, source->second) ? substitute(value, source->second, out.load(variable))
+                                                                 : value;
   }
 
   void emit_edge(const Block* from, const Block* to, Emitter& out) {
     const bool goes_round = loops_.isLoopHeader(to) && loops_.getLoopFor(to)->contains(from);
     for (const llvm::PHINode& phi : to->phis()) assign(phi, from, out);
-    if (const auto flag = flags_.find({to, goes_round}); flag != flags_.end()) out.store(flag->second, pool_.truth(true));
+    if (const auto flag = flags_.find({to, goes_round}); flag != flags_.end())
+      out.store(flag->second, pool_.truth(true));
     if (!goes_round && is_arm(to)) emit_block(to, out);
   }
 
@@ -203,7 +222,8 @@ class Lifter {
       if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) {
         if (inductions_.contains(phi)) continue;
         Parts parts;
-        for (const ir::Buffer* variable : variables_.at(leader_of(*phi))) parts.push_back(loaded_at_[variable][block] = out.load(variable));
+        for (const ir::Buffer* variable : variables_.at(leader_of(*phi)))
+          parts.push_back(loaded_at_[variable][block] = out.load(variable));
         values_.bind(phi, std::move(parts));
       } else if (!instruction.isTerminator()) {
         Emitter here = instruction.mayReadOrWriteMemory() ? at(instruction.getDebugLoc(), out) : out;
@@ -216,7 +236,9 @@ class Lifter {
     emit_instructions(block, out);
     declare_children({block, false}, out);
     const llvm::Instruction* end = block->getTerminator();
-    const auto edge = [&](unsigned i) { return [&, i](Emitter& inside) { emit_edge(block, end->getSuccessor(i), inside); }; };
+    const auto edge = [&](unsigned i) {
+      return [&, i](Emitter& inside) { emit_edge(block, end->getSuccessor(i), inside); };
+    };
     const llvm::Loop* loop = loops_.getLoopFor(block);
     if (!llvm::isa<llvm::BranchInst, llvm::ReturnInst>(end)) reject(*end, "a kernel cannot use a computed goto");
     if (loops_.isLoopHeader(block) && counted_.contains(loop))
@@ -271,13 +293,15 @@ class Lifter {
   Expr extent_of(const CountedLoop& counted, const Block* entry) {
     if (counted.is_parallel) return values_.wide(counted.bound, true);
     const bool is_unsigned = counted.predicate == llvm::CmpInst::ICMP_ULT;
-    const bool starts_signed = llvm::isa<llvm::SExtInst>(counted.tested) || (!is_unsigned && !llvm::isa<llvm::ZExtInst>(counted.tested));
+    const bool starts_signed =
+        llvm::isa<llvm::SExtInst>(counted.tested) || (!is_unsigned && !llvm::isa<llvm::ZExtInst>(counted.tested));
     const Expr first = values_.wide(counted.counter.phi->getIncomingValueForBlock(entry), starts_signed);
     const Expr bound = values_.wide(counted.bound, !is_unsigned);
     const Expr step = step_of(counted.counter);
     const bool descends = step.is(ir::Op::constant) && step->immediate < 0;
     const Expr stride = descends ? negate(step) : maximum(step, like(step, 1));
-    const Expr distance = (descends ? first - bound : bound - first) + (llvm::CmpInst::isNonStrictPredicate(counted.predicate) ? 1 : 0);
+    const Expr distance =
+        (descends ? first - bound : bound - first) + (llvm::CmpInst::isNonStrictPredicate(counted.predicate) ? 1 : 0);
     const Expr count = (distance + (stride - 1)) / stride;
     return is_unsigned ? select(binary(ir::Op::ult, first, bound), count, like(count, 0)) : count;
   }
@@ -286,7 +310,8 @@ class Lifter {
     for (const Induction& induction : counted.inductions) {
       const llvm::Value* first = induction.phi->getIncomingValueForBlock(entry);
       Parts parts = values_.parts(first);
-      const bool is_signed = induction.next == nullptr || induction.phi->getType()->isPointerTy() || induction.next->hasNoSignedWrap();
+      const bool is_signed =
+          induction.next == nullptr || induction.phi->getType()->isPointerTy() || induction.next->hasNoSignedWrap();
       const Expr value = values_.wide(first, is_signed) + iteration * step_of(induction);
       parts.back() = resize(value, parts.back().type());
       values_.bind(induction.phi, std::move(parts));

@@ -26,9 +26,12 @@ bool may_write(const llvm::Loop& loop, const llvm::LoadInst& load) {
   const bool reads_local = marker_of(*llvm::getUnderlyingObject(load.getPointerOperand())) != Marker::elements;
   return llvm::any_of(loop.blocks(), [&](const llvm::BasicBlock* block) {
     return llvm::any_of(*block, [&](const llvm::Instruction& instruction) {
-      if (!instruction.mayWriteToMemory() || instruction.isLifetimeStartOrEnd() || marker_of(instruction) == Marker::parallel) return false;
+      if (!instruction.mayWriteToMemory() || instruction.isLifetimeStartOrEnd() ||
+          marker_of(instruction) == Marker::parallel)
+        return false;
       const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-      return reads_local || store == nullptr || !llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(store->getPointerOperand()));
+      return reads_local || store == nullptr ||
+             !llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(store->getPointerOperand()));
     });
   });
 }
@@ -37,7 +40,9 @@ bool may_write(const llvm::Loop& loop, const llvm::LoadInst& load) {
 void hoist_from_header(llvm::Loop& loop) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(*loop.getHeader())) {
     if (instruction.mayHaveSideEffects()) return;
-    if (llvm::isa<llvm::PHINode>(instruction) || instruction.isTerminator() || !loop.hasLoopInvariantOperands(&instruction)) continue;
+    if (llvm::isa<llvm::PHINode>(instruction) || instruction.isTerminator() ||
+        !loop.hasLoopInvariantOperands(&instruction))
+      continue;
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     if (load != nullptr ? !may_write(loop, *load) : !instruction.mayReadFromMemory())
       instruction.moveBefore(loop.getLoopPreheader()->getTerminator());
@@ -47,23 +52,31 @@ void hoist_from_header(llvm::Loop& loop) {
 std::optional<Induction> as_induction(const llvm::PHINode& phi, llvm::Loop& loop) {
   // The step may be shared with an inner loop that computes the same, and then comes out of it through a phi.
   const llvm::Value* stepped = phi.getIncomingValueForBlock(loop.getLoopLatch());
-  while (stepped != &phi && llvm::isa<llvm::PHINode>(stepped) && llvm::cast<llvm::PHINode>(stepped)->getNumIncomingValues() == 1)
+  while (stepped != &phi && llvm::isa<llvm::PHINode>(stepped) &&
+         llvm::cast<llvm::PHINode>(stepped)->getNumIncomingValues() == 1)
     stepped = llvm::cast<llvm::PHINode>(stepped)->getIncomingValue(0);
   const auto* next = llvm::dyn_cast<llvm::Instruction>(stepped);
   if (next == nullptr) return std::nullopt;
-  const bool is_integer = llvm::isa<llvm::AddOperator, llvm::SubOperator>(next) && (phi.getType()->isIntegerTy(32) || phi.getType()->isIntegerTy(64));
+  const bool is_integer = llvm::isa<llvm::AddOperator, llvm::SubOperator>(next) &&
+                          (phi.getType()->isIntegerTy(32) || phi.getType()->isIntegerTy(64));
   if (!is_integer && !llvm::isa<llvm::GetElementPtrInst>(next)) return std::nullopt;
   const unsigned own = next->isCommutative() && next->getOperand(1) == &phi ? 1 : 0;
   bool moved = false;
-  const auto fits = [&](const llvm::Use& operand) { return operand.getOperandNo() == own ? operand.get() == &phi : loop.makeLoopInvariant(operand.get(), moved); };
-  return llvm::all_of(next->operands(), fits) ? std::optional(Induction{&phi, next, is_integer ? next->getOperand(1 - own) : nullptr}) : std::nullopt;
+  const auto fits = [&](const llvm::Use& operand) {
+    return operand.getOperandNo() == own ? operand.get() == &phi : loop.makeLoopInvariant(operand.get(), moved);
+  };
+  return llvm::all_of(next->operands(), fits)
+             ? std::optional(Induction{&phi, next, is_integer ? next->getOperand(1 - own) : nullptr})
+             : std::nullopt;
 }
 
 /// Whether the counter is certain to reach the bound without wrapping, or the program is undefined.
 bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
   const llvm::Instruction* next = loop.counter.next;
   const bool is_pointer = next->getType()->isPointerTy();
-  if (is_pointer) return llvm::cast<llvm::GetElementPtrInst>(next)->hasAllConstantIndices() && loop.predicate == llvm::CmpInst::ICMP_NE;
+  if (is_pointer)
+    return llvm::cast<llvm::GetElementPtrInst>(next)->hasAllConstantIndices() &&
+           loop.predicate == llvm::CmpInst::ICMP_NE;
   const auto* amount = llvm::dyn_cast<llvm::ConstantInt>(loop.counter.amount);
   const bool subtracts = llvm::isa<llvm::SubOperator>(next);
   const std::int64_t step = amount == nullptr ? 0 : subtracts ? -amount->getSExtValue() : amount->getSExtValue();
@@ -73,25 +86,30 @@ bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
   switch (loop.predicate) {
     case llvm::CmpInst::ICMP_SLT:
     case llvm::CmpInst::ICMP_SLE:
-      return is_signed ? step > 0 || (amount == nullptr && !subtracts) : step == 1 && llvm::isa<llvm::ZExtInst>(loop.tested);
+      return is_signed ? step > 0 || (amount == nullptr && !subtracts)
+                       : step == 1 && llvm::isa<llvm::ZExtInst>(loop.tested);
     case llvm::CmpInst::ICMP_SGT:
     case llvm::CmpInst::ICMP_SGE: return is_signed && step < 0;
     case llvm::CmpInst::ICMP_ULT:
-      return llvm::isa<llvm::SExtInst>(loop.tested) ? is_signed && step > 0 && first != nullptr && !first->isNegative() : step == 1;
+      return llvm::isa<llvm::SExtInst>(loop.tested) ? is_signed && step > 0 && first != nullptr && !first->isNegative()
+                                                    : step == 1;
     case llvm::CmpInst::ICMP_NE: return is_plain && is_signed && (step == 1 || step == -1);
     default: return false;
   }
 }
 
 /// The phis within `loop` that the value of `root` flows through, forwards or backwards.
-llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& root, const llvm::Loop& loop, bool forwards) {
+llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& root, const llvm::Loop& loop,
+                                                        bool forwards) {
   llvm::SmallPtrSet<const llvm::Instruction*, 16> reached{&root};
   std::vector<const llvm::Instruction*> pending{&root};
   const auto follow = [&](const llvm::Use& use) {
     const auto* next = llvm::dyn_cast<llvm::Instruction>(forwards ? use.getUser() : use.get());
     const llvm::User* user = use.getUser();
-    const bool carries = llvm::isa<llvm::BranchInst>(user) || llvm::isa<llvm::PHINode, llvm::BinaryOperator, llvm::CastInst, llvm::IntrinsicInst, llvm::ICmpInst>(user) ||
-                         (llvm::isa<llvm::SelectInst>(user) && (use.getOperandNo() > 0 || user->getType()->isIntegerTy(1)));
+    const bool carries =
+        llvm::isa<llvm::BranchInst>(user) ||
+        llvm::isa<llvm::PHINode, llvm::BinaryOperator, llvm::CastInst, llvm::IntrinsicInst, llvm::ICmpInst>(user) ||
+        (llvm::isa<llvm::SelectInst>(user) && (use.getOperandNo() > 0 || user->getType()->isIntegerTy(1)));
     if (next != nullptr && carries && loop.contains(next) && reached.insert(next).second) pending.push_back(next);
   };
   while (!pending.empty()) {
@@ -104,7 +122,9 @@ llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& roo
     // In `any || c` a branch on the value decides a constant for a phi.
     const auto decides = [&](const llvm::Instruction& branch, const llvm::PHINode& phi) {
       const llvm::Instruction* next = forwards ? &phi : &branch;
-      if (phi.getType()->isIntegerTy(1) && llvm::isa<llvm::ConstantInt>(phi.getIncomingValueForBlock(branch.getParent())) && loop.contains(next) && reached.insert(next).second)
+      if (phi.getType()->isIntegerTy(1) &&
+          llvm::isa<llvm::ConstantInt>(phi.getIncomingValueForBlock(branch.getParent())) && loop.contains(next) &&
+          reached.insert(next).second)
         pending.push_back(next);
     };
     if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(instruction); phi != nullptr && !forwards)
@@ -146,7 +166,8 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
     counted.bound = marker->getArgOperand(1);
     // The range's own counter goes up by one, however LLVM has come to compute that.
     const auto* iteration = llvm::dyn_cast<llvm::PHINode>(marker->getArgOperand(0));
-    if (iteration == nullptr || iteration->getParent() != loop.getHeader()) reject(*marker, "parallel() must be the range of a range-based for loop");
+    if (iteration == nullptr || iteration->getParent() != loop.getHeader())
+      reject(*marker, "parallel() must be the range of a range-based for loop");
     std::erase_if(counted.inductions, [&](const Induction& induction) { return induction.phi == iteration; });
     counted.inductions.push_back({iteration, nullptr, nullptr});
     return counted;
@@ -158,19 +179,28 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
   counted.tested = test->getOperand(is_swapped ? 1 : 0);
   counted.bound = test->getOperand(is_swapped ? 0 : 1);
   counted.predicate = is_swapped ? test->getSwappedPredicate() : test->getPredicate();
-  if (!loop.contains(loop.getHeader()->getTerminator()->getSuccessor(0))) counted.predicate = llvm::CmpInst::getInversePredicate(counted.predicate);
-  const llvm::Value* phi = llvm::isa<llvm::SExtInst, llvm::ZExtInst>(counted.tested) ? llvm::cast<llvm::User>(counted.tested)->getOperand(0) : counted.tested;
-  const auto counter = llvm::find_if(counted.inductions, [&](const Induction& induction) { return induction.phi == phi; });
+  if (!loop.contains(loop.getHeader()->getTerminator()->getSuccessor(0)))
+    counted.predicate = llvm::CmpInst::getInversePredicate(counted.predicate);
+  const llvm::Value* phi = llvm::isa<llvm::SExtInst, llvm::ZExtInst>(counted.tested)
+                               ? llvm::cast<llvm::User>(counted.tested)->getOperand(0)
+                               : counted.tested;
+  const auto counter =
+      llvm::find_if(counted.inductions, [&](const Induction& induction) { return induction.phi == phi; });
   if (counter == counted.inductions.end() || !loop.isLoopInvariant(counted.bound)) return std::nullopt;
   counted.counter = *counter;
-  return reaches_bound(counted, counter->phi->getIncomingValueForBlock(loop.getLoopPreheader())) ? std::optional(counted) : std::nullopt;
+  return reaches_bound(counted, counter->phi->getIncomingValueForBlock(loop.getLoopPreheader()))
+             ? std::optional(counted)
+             : std::nullopt;
 }
 
-llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops, const llvm::SmallPtrSetImpl<const llvm::PHINode*>& inductions) {
+llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(
+    const llvm::LoopInfo& loops, const llvm::SmallPtrSetImpl<const llvm::PHINode*>& inductions) {
   llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> leaders;
   for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
     // Through a time loop, an iteration's own values can flow into an accumulator and back.
-    if (!is_parallel(*loop) && llvm::any_of(loop->getLoopsInPreorder(), [](const llvm::Loop* inner) { return is_parallel(*inner); })) continue;
+    if (!is_parallel(*loop) &&
+        llvm::any_of(loop->getLoopsInPreorder(), [](const llvm::Loop* inner) { return is_parallel(*inner); }))
+      continue;
     for (const llvm::PHINode& root : loop->getHeader()->phis()) {
       if (leaders.contains(&root) || inductions.contains(&root)) continue;
       const auto sources = flow_of(root, *loop, false);

@@ -37,6 +37,7 @@ void check_parallel_markers(const llvm::Function& function, const llvm::LoopInfo
 
 /// Maps the phis through which one accumulated value flows to the outermost of them, so that they can share a
 /// variable, and the IR reads like the source: `if (c) sum += x`.
-llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(const llvm::LoopInfo& loops, const llvm::SmallPtrSetImpl<const llvm::PHINode*>& inductions);
+llvm::DenseMap<const llvm::PHINode*, const llvm::PHINode*> coalesce_phis(
+    const llvm::LoopInfo& loops, const llvm::SmallPtrSetImpl<const llvm::PHINode*>& inductions);
 
 }  // namespace gale::frontend

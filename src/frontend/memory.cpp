@@ -83,12 +83,14 @@ void Memory::note_indexed_object(const llvm::GetElementPtrInst& step) {
   const std::optional<ir::Path> path = path_of(step.getPointerOperand(), layout_);
   if (!path || step.hasAllConstantIndices()) return;
   llvm::APInt unused(64, 0);
-  Root& root = roots_[root_of(step.getPointerOperand()->stripAndAccumulateConstantOffsets(layout_, unused, true), step)];
+  Root& root =
+      roots_[root_of(step.getPointerOperand()->stripAndAccumulateConstantOffsets(layout_, unused, true), step)];
   const auto* first = llvm::dyn_cast<llvm::ConstantInt>(step.getOperand(1));
   const auto* argument = llvm::dyn_cast<llvm::Argument>(root.value);
   if (root.known_bytes < 0 || (argument != nullptr && referent_bytes(*argument) > 0)) return;
   const auto bytes = static_cast<std::int64_t>(layout_.getTypeAllocSize(step.getSourceElementType()));
-  root.known_bytes = first != nullptr && first->isZero() ? std::max(root.known_bytes, path->offsets.back() + bytes) : -1;
+  root.known_bytes =
+      first != nullptr && first->isZero() ? std::max(root.known_bytes, path->offsets.back() + bytes) : -1;
 }
 
 Expr Memory::input(const ir::Path& path, ir::Type type) {
@@ -107,7 +109,8 @@ std::size_t Memory::root_of(const llvm::Value* value, const llvm::Instruction& a
     reject(at, pointer_in_memory);
   }
   const std::size_t next = roots_.size();
-  const std::size_t number = path ? root_by_path_.emplace(*path, next).first->second : root_by_value_.emplace(value, next).first->second;
+  const std::size_t number =
+      path ? root_by_path_.emplace(*path, next).first->second : root_by_value_.emplace(value, next).first->second;
   const auto* argument = llvm::dyn_cast<llvm::Argument>(value);
   if (number == next) roots_.push_back({value, path, argument != nullptr ? referent_bytes(*argument) : 0});
   return number;
@@ -149,19 +152,26 @@ bool Memory::are_comparable(const llvm::Value* a, const llvm::Value* b, const ll
   // Two arguments may turn out to be one array; anything else is its own memory.
   for (const auto& [left, left_is_array] : targets(a, at))
     for (const auto& [right, right_is_array] : targets(b, at))
-      if (left != right && roots_[left].path && roots_[right].path && (left_is_array || right_is_array || roots_[left].path->offsets.size() > 1))
+      if (left != right && roots_[left].path && roots_[right].path &&
+          (left_is_array || right_is_array || roots_[left].path->offsets.size() > 1))
         return false;
-  const auto is_loaded = [&](const Target& target) { return roots_[target.first].path && roots_[target.first].path->offsets.size() > 1; };
-  const auto tests_for_null = [&](const llvm::Value* x, const llvm::Value* y) { return targets(x, at).empty() && llvm::any_of(targets(y, at), is_loaded); };
+  const auto is_loaded = [&](const Target& target) {
+    return roots_[target.first].path && roots_[target.first].path->offsets.size() > 1;
+  };
+  const auto tests_for_null = [&](const llvm::Value* x, const llvm::Value* y) {
+    return targets(x, at).empty() && llvm::any_of(targets(y, at), is_loaded);
+  };
   return !tests_for_null(a, b) && !tests_for_null(b, a);
 }
 
 void Memory::declare(const llvm::Instruction& slot, ir::Emitter& out) {
   const auto* local = llvm::dyn_cast<llvm::AllocaInst>(&slot);
-  const std::uint64_t bytes = local != nullptr ? local->getAllocationSize(layout_).value_or(llvm::TypeSize::getFixed(1)).getFixedValue()
-                                               : llvm::cast<llvm::ConstantInt>(slot.getOperand(1))->getZExtValue();
+  const std::uint64_t bytes =
+      local != nullptr ? local->getAllocationSize(layout_).value_or(llvm::TypeSize::getFixed(1)).getFixedValue()
+                       : llvm::cast<llvm::ConstantInt>(slot.getOperand(1))->getZExtValue();
   const ir::Space space = local != nullptr ? ir::Space::local : ir::Space::group;
-  roots_[root_of(&slot, slot)].buffer = out.declare(pool_.array(space, std::max<std::int64_t>(static_cast<std::int64_t>(bytes), 1)));
+  roots_[root_of(&slot, slot)].buffer =
+      out.declare(pool_.array(space, std::max<std::int64_t>(static_cast<std::int64_t>(bytes), 1)));
 }
 
 const ir::Buffer* Memory::add_input(ir::MemoryInput::Kind kind, Expr bytes, ir::Path path, std::string contents) {
@@ -171,13 +181,16 @@ const ir::Buffer* Memory::add_input(ir::MemoryInput::Kind kind, Expr bytes, ir::
 
 const ir::Buffer* Memory::table_of(const llvm::GlobalVariable& global, const llvm::Instruction& at) {
   if (!global.isConstant() || !global.hasInitializer())
-    reject(at, fmt::format("a kernel cannot use the mutable global '{}', or one that is initialised at run time: make it constexpr, or pass it as an argument",
+    reject(at, fmt::format("a kernel cannot use the mutable global '{}', or one that is initialised at run time: make "
+                           "it constexpr, or pass it as an argument",
                            llvm::demangle(global.getName())));
   auto* data = const_cast<llvm::Constant*>(global.getInitializer());
   std::string contents(std::max<std::uint64_t>(layout_.getTypeAllocSize(data->getType()), 1), '\0');
   for (std::size_t i = 0; i < contents.size(); ++i) {
-    const llvm::Constant* byte = llvm::ConstantFoldLoadFromConst(data, llvm::Type::getInt8Ty(global.getContext()), llvm::APInt(64, i), layout_);
-    if (const auto* number = llvm::dyn_cast_or_null<llvm::ConstantInt>(byte)) contents[i] = static_cast<char>(number->getZExtValue());
+    const llvm::Constant* byte =
+        llvm::ConstantFoldLoadFromConst(data, llvm::Type::getInt8Ty(global.getContext()), llvm::APInt(64, i), layout_);
+    if (const auto* number = llvm::dyn_cast_or_null<llvm::ConstantInt>(byte))
+      contents[i] = static_cast<char>(number->getZExtValue());
   }
   const Expr bytes = pool_.index(std::ssize(contents));
   return add_input(ir::MemoryInput::Kind::table, bytes, {}, std::move(contents));
@@ -186,40 +199,50 @@ const ir::Buffer* Memory::table_of(const llvm::GlobalVariable& global, const llv
 const ir::Buffer* Memory::buffer_of(Target target, bool writes, const llvm::Instruction& at) {
   Root& root = roots_[target.first];
   if (root.path && target.second) {
-    if (root.as_array == nullptr) root.as_array = add_input(ir::MemoryInput::Kind::array, pool_.variable(ir::i64), *root.path);
+    if (root.as_array == nullptr)
+      root.as_array = add_input(ir::MemoryInput::Kind::array, pool_.variable(ir::i64), *root.path);
     return root.as_array;
   }
   if (root.path) {
     const bool is_reachable = root.path->offsets.size() == 1 || root.path->argument == closure_argument_;
     if (writes && is_reachable && root.known_bytes >= 0)
-      reject(at, "a kernel cannot write to a reference parameter or a captured variable, which stay on the host: store "
-                 "results in an array, and take the handles that it swaps by value");
+      reject(at,
+             "a kernel cannot write to a reference parameter or a captured variable, which stay on the host: store "
+             "results in an array, and take the handles that it swaps by value");
     if (!is_reachable || root.known_bytes <= 0) reject(at, raw_pointer);
-    if (root.buffer == nullptr) root.buffer = add_input(ir::MemoryInput::Kind::bytes, pool_.index(root.known_bytes), inside(*root.path, 0));
-  } else if (const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(root.value); global != nullptr && root.buffer == nullptr) {
+    if (root.buffer == nullptr)
+      root.buffer = add_input(ir::MemoryInput::Kind::bytes, pool_.index(root.known_bytes), inside(*root.path, 0));
+  } else if (const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(root.value);
+             global != nullptr && root.buffer == nullptr) {
     root.buffer = table_of(*global, at);
   }
   if (root.buffer == nullptr) reject(at, raw_pointer);
   return root.buffer;
 }
 
-Expr Memory::dispatch(const Pointer& pointer, std::optional<ir::Type> type, const llvm::Instruction& at, ir::Emitter& out, const Visit& visit) {
+Expr Memory::dispatch(const Pointer& pointer, std::optional<ir::Type> type, const llvm::Instruction& at,
+                      ir::Emitter& out, const Visit& visit) {
   const std::vector<Target> all = targets(pointer.value, at);
   if (all.empty()) reject(at, "this accesses a null pointer or an empty array");
   if (all.size() == 1) return visit(all[0], out);
   const ir::Buffer* result = type ? out.declare(pool_.cell(*type)) : nullptr;
   const std::function<void(std::size_t, ir::Emitter&)> choose = [&](std::size_t i, ir::Emitter& outer) {
-    const Expr is_this = i + 1 == all.size() ? pool_.truth(true) : equal(pointer.root, static_cast<std::int64_t>(all[i].first));
-    outer.when(is_this, [&](ir::Emitter& inner) {
-      const Expr value = visit(all[i], inner);
-      if (result != nullptr) inner.store(result, value);
-    }, [&](ir::Emitter& inner) { choose(i + 1, inner); });
+    const Expr is_this =
+        i + 1 == all.size() ? pool_.truth(true) : equal(pointer.root, static_cast<std::int64_t>(all[i].first));
+    outer.when(
+        is_this,
+        [&](ir::Emitter& inner) {
+          const Expr value = visit(all[i], inner);
+          if (result != nullptr) inner.store(result, value);
+        },
+        [&](ir::Emitter& inner) { choose(i + 1, inner); });
   };
   choose(0, out);
   return result != nullptr ? out.load(result) : Expr();
 }
 
-Expr Memory::load_from(Target target, Expr offset, ir::Type type, Extent extent, const llvm::Instruction& at, ir::Emitter& out) {
+Expr Memory::load_from(Target target, Expr offset, ir::Type type, Extent extent, const llvm::Instruction& at,
+                       ir::Emitter& out) {
   const Root& root = roots_[target.first];
   const bool is_input = root.path && !target.second && offset.is(Op::constant);
   const auto read = [&](Expr where, ir::Type unit) {
@@ -237,7 +260,9 @@ Expr Memory::load_from(Target target, Expr offset, ir::Type type, Extent extent,
 }
 
 Expr Memory::load(const Pointer& from, ir::Type type, Extent extent, const llvm::Instruction& at, ir::Emitter& out) {
-  return dispatch(from, type, at, out, [&](Target target, ir::Emitter& here) { return load_from(target, from.offset, type, extent, at, here); });
+  return dispatch(from, type, at, out, [&](Target target, ir::Emitter& here) {
+    return load_from(target, from.offset, type, extent, at, here);
+  });
 }
 
 void Memory::store(const Pointer& to, Expr value, Extent extent, const llvm::Instruction& at, ir::Emitter& out) {
@@ -246,8 +271,9 @@ void Memory::store(const Pointer& to, Expr value, Extent extent, const llvm::Ins
     const ir::Buffer* buffer = buffer_of(target, true, at);
     const Expr bits = ir::bits_of(value);
     for (std::int64_t done = 0; done < extent.bytes; done += unit.bytes())
-      here.store(element_at(buffer, to.offset + done, unit),
-                 unit.bytes() == value.type().bytes() ? value : resize(binary(Op::lshr, bits, like(bits, done * 8)), unit));
+      here.store(
+          element_at(buffer, to.offset + done, unit),
+          unit.bytes() == value.type().bytes() ? value : resize(binary(Op::lshr, bits, like(bits, done * 8)), unit));
     return Expr();
   });
 }
@@ -259,13 +285,16 @@ Expr Memory::atomic(const Pointer& to, ir::Atomic update, const llvm::Instructio
   });
 }
 
-void Memory::copy(const Pointer& to, const Pointer& from, Expr bytes, const llvm::MemTransferInst& at, ir::Emitter& out) {
-  const ir::Type unit = copy_unit(bytes, std::min(at.getDestAlign().valueOrOne(), at.getSourceAlign().valueOrOne()), at);
+void Memory::copy(const Pointer& to, const Pointer& from, Expr bytes, const llvm::MemTransferInst& at,
+                  ir::Emitter& out) {
+  const ir::Type unit =
+      copy_unit(bytes, std::min(at.getDestAlign().valueOrOne(), at.getSourceAlign().valueOrOne()), at);
   const Extent extent{unit.bytes(), unit.bytes()};
   const Expr count = bytes / unit.bytes();
   if (count.is(Op::constant) && count->immediate <= longest_unrolled_copy) {
     std::vector<Expr> values;
-    for (std::int64_t i = 0; i < count->immediate; ++i) values.push_back(load(advanced(from, pool_.index(i * unit.bytes())), unit, extent, at, out));
+    for (std::int64_t i = 0; i < count->immediate; ++i)
+      values.push_back(load(advanced(from, pool_.index(i * unit.bytes())), unit, extent, at, out));
     for (const auto [i, value] : llvm::enumerate(values))
       store(advanced(to, pool_.index(static_cast<std::int64_t>(i) * unit.bytes())), value, extent, at, out);
     return;
@@ -297,7 +326,8 @@ void Memory::check_indirect_inputs() const {
   for (auto [path, at] : indirect_inputs_) {
     // A struct may hold a reference to an Array, whose size is then read through it.
     path.offsets.back() -= static_cast<std::int64_t>(offsetof(detail::Handle, size));
-    if (!llvm::is_contained(llvm::map_range(function_.memories, [](const ir::MemoryInput& input) { return input.path; }), path))
+    if (!llvm::is_contained(
+            llvm::map_range(function_.memories, [](const ir::MemoryInput& input) { return input.path; }), path))
       reject(*at, raw_pointer);
   }
 }

@@ -68,8 +68,10 @@ class Memory {
   const ir::Buffer* add_input(ir::MemoryInput::Kind kind, ir::Expr bytes, ir::Path path, std::string contents = {});
   const ir::Buffer* table_of(const llvm::GlobalVariable& global, const llvm::Instruction& at);
   /// Runs `visit` for whichever target the pointer has, and returns its value, if it has one of `type`.
-  ir::Expr dispatch(const Pointer& pointer, std::optional<ir::Type> type, const llvm::Instruction& at, ir::Emitter& out, const Visit& visit);
-  ir::Expr load_from(Target target, ir::Expr offset, ir::Type type, Extent extent, const llvm::Instruction& at, ir::Emitter& out);
+  ir::Expr dispatch(const Pointer& pointer, std::optional<ir::Type> type, const llvm::Instruction& at, ir::Emitter& out,
+                    const Visit& visit);
+  ir::Expr load_from(Target target, ir::Expr offset, ir::Type type, Extent extent, const llvm::Instruction& at,
+                     ir::Emitter& out);
 
   const llvm::DataLayout& layout_;
   int closure_argument_;

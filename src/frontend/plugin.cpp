@@ -63,7 +63,8 @@ class Extraction {
       problem.message = error.what();
     }
     llvm::Function& kernel = *candidate.function;
-    const std::string text = fmt::format("{} (in kernel '{}' at {})", problem.message, name_of(kernel), describe(problem.chain));
+    const std::string text =
+        fmt::format("{} (in kernel '{}' at {})", problem.message, name_of(kernel), describe(problem.chain));
     if (candidate.is_task)
       module_.getContext().diagnose(llvm::DiagnosticInfoUnsupported(kernel, text, problem.users_line()));
     else
@@ -76,8 +77,11 @@ class Extraction {
 
 struct ExtractKernels : llvm::PassInfoMixin<ExtractKernels> {
   static llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager&) {
-    const auto is_gales = [](const llvm::Function& function) { return marker_of(function) != Marker::none || function.getName().starts_with("_ZN4gale"); };
-    return llvm::any_of(module, is_gales) && Extraction(module).run() ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+    const auto is_gales = [](const llvm::Function& function) {
+      return marker_of(function) != Marker::none || function.getName().starts_with("_ZN4gale");
+    };
+    return llvm::any_of(module, is_gales) && Extraction(module).run() ? llvm::PreservedAnalyses::none()
+                                                                      : llvm::PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }  // NOLINT(readability-identifier-naming): LLVM's name
 };
@@ -88,7 +92,8 @@ struct ExtractKernels : llvm::PassInfoMixin<ExtractKernels> {
 // NOLINTNEXTLINE(readability-identifier-naming): LLVM's name
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
   return {LLVM_PLUGIN_API_VERSION, "gale", GALE_VERSION, [](llvm::PassBuilder& builder) {
-            builder.registerPipelineStartEPCallback(
-                [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(gale::frontend::ExtractKernels()); });
+            builder.registerPipelineStartEPCallback([](llvm::ModulePassManager& passes, llvm::OptimizationLevel) {
+              passes.addPass(gale::frontend::ExtractKernels());
+            });
           }};
 }

@@ -45,7 +45,8 @@ ir::Type Values::number_type(llvm::Type* type) const {
   if (type->isDoubleTy()) return ir::f64;
   if ((type->isIntegerTy() || type->isVectorTy()) && bits_of(type) <= 64) return ir::integer_type(bits_of(type));
   if (type->isX86_FP80Ty() || type->isFP128Ty()) reject(*current_, "devices have no long double: use double");
-  if (type->is16bitFPTy()) reject(*current_, "a kernel cannot use _Float16 or __bf16: use gale::Half or gale::BFloat16");
+  if (type->is16bitFPTy())
+    reject(*current_, "a kernel cannot use _Float16 or __bf16: use gale::Half or gale::BFloat16");
   if (type->isIntegerTy()) reject(*current_, "devices have no integers wider than 64 bits: use two std::uint64_t");
   reject(*current_, "a kernel cannot use this type, such as a compiler's own vector: use gale::Vec or a struct");
 }
@@ -91,7 +92,8 @@ Parts Values::constant(const llvm::Constant& value) {
   }
   const ir::Type held = number_type(type);
   if (llvm::isa<llvm::UndefValue>(value) || value.isNullValue()) return {pool_.constant(held, 0)};
-  if (llvm::isa<llvm::ConstantExpr>(value)) reject(*current_, "a kernel cannot use an address as a number: use an index");
+  if (llvm::isa<llvm::ConstantExpr>(value))
+    reject(*current_, "a kernel cannot use an address as a number: use an index");
   std::uint64_t bits = 0;
   if (const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type)) {
     for (unsigned i = 0; i < vector->getNumElements(); ++i) {
@@ -107,9 +109,12 @@ Parts Values::constant(const llvm::Constant& value) {
 
 Expr Values::fitted(Expr value, llvm::Type* type) {
   const ir::Type held = number_type(type);
-  if (held.is_float()) return convert(Op::bitcast, value.type().is_float() ? value : resize_unsigned(value, ir::integer_type(held.bits())), held);
+  if (held.is_float())
+    return convert(Op::bitcast, value.type().is_float() ? value : resize_unsigned(value, ir::integer_type(held.bits())),
+                   held);
   value = resize_unsigned(ir::bits_of(value), held);
-  return bits_of(type) == held.bits() ? value : value & static_cast<Expr>(like(value, (ir::Bits{1} << bits_of(type)) - 1));
+  return bits_of(type) == held.bits() ? value
+                                      : value & static_cast<Expr>(like(value, (ir::Bits{1} << bits_of(type)) - 1));
 }
 
 Expr Values::signed_value(const llvm::Value* value) {
@@ -121,14 +126,19 @@ Expr Values::signed_value(const llvm::Value* value) {
 }
 
 Expr Values::wide(const llvm::Value* value, bool is_signed) {
-  if (const auto found = wide_[is_signed ? 1 : 0].find(value); found != wide_[is_signed ? 1 : 0].end()) return found->second;
+  if (const auto found = wide_[is_signed ? 1 : 0].find(value); found != wide_[is_signed ? 1 : 0].end())
+    return found->second;
   const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
   const unsigned opcode = instruction != nullptr ? instruction->getOpcode() : 0;
-  const bool is_full = scalar(value).type() == ir::i64 && (value->getType()->isPointerTy() || bits_of(value->getType()) == 64);
-  const bool is_ring = opcode == llvm::Instruction::Add || opcode == llvm::Instruction::Sub || opcode == llvm::Instruction::Mul;
+  const bool is_full =
+      scalar(value).type() == ir::i64 && (value->getType()->isPointerTy() || bits_of(value->getType()) == 64);
+  const bool is_ring =
+      opcode == llvm::Instruction::Add || opcode == llvm::Instruction::Sub || opcode == llvm::Instruction::Mul;
   Expr result;
-  if (is_ring && !llvm::isa<llvm::PtrToIntOperator>(instruction->getOperand(0)) && (is_full || (is_signed && instruction->hasNoSignedWrap())))
-    result = binary(operation_of(opcode).value_or(Op::add), wide(instruction->getOperand(0), is_signed), wide(instruction->getOperand(1), is_signed));
+  if (is_ring && !llvm::isa<llvm::PtrToIntOperator>(instruction->getOperand(0)) &&
+      (is_full || (is_signed && instruction->hasNoSignedWrap())))
+    result = binary(operation_of(opcode).value_or(Op::add), wide(instruction->getOperand(0), is_signed),
+                    wide(instruction->getOperand(1), is_signed));
   else if (opcode == llvm::Instruction::SExt && (is_signed || is_full))
     result = wide(instruction->getOperand(0), true);
   else if (opcode == llvm::Instruction::ZExt)
@@ -146,7 +156,8 @@ Expr Values::offset_of(const llvm::GEPOperator& step) {
       const auto member = static_cast<unsigned>(llvm::cast<llvm::ConstantInt>(index.getOperand())->getZExtValue());
       offset = offset + static_cast<std::int64_t>(layout_.getStructLayout(record)->getElementOffset(member));
     } else {
-      offset = offset + wide(index.getOperand(), true) * static_cast<std::int64_t>(index.getSequentialElementStride(layout_));
+      offset = offset +
+               wide(index.getOperand(), true) * static_cast<std::int64_t>(index.getSequentialElementStride(layout_));
     }
   }
   return offset;
@@ -161,7 +172,8 @@ Expr Values::arithmetic(const llvm::BinaryOperator& instruction) {
   const llvm::Value* left = instruction.getOperand(0);
   const llvm::Value* right = instruction.getOperand(1);
   const std::optional<Op> op = operation_of(instruction.getOpcode());
-  if (instruction.getType()->isVectorTy()) reject(instruction, "a kernel cannot use a compiler's own vectors: use gale::Vec");
+  if (instruction.getType()->isVectorTy())
+    reject(instruction, "a kernel cannot use a compiler's own vectors: use gale::Vec");
   if (!op) return math(ir::MathFunction::fmod, {scalar(left), scalar(right)});
   if (op == Op::sub && llvm::isa<llvm::PtrToIntOperator>(left) && llvm::isa<llvm::PtrToIntOperator>(right)) {
     const llvm::Value* end = llvm::cast<llvm::User>(left)->getOperand(0);
@@ -169,7 +181,8 @@ Expr Values::arithmetic(const llvm::BinaryOperator& instruction) {
     require_same_root(end, start);
     return fitted(scalar(end) - scalar(start), instruction.getType());
   }
-  const bool is_signed = op == Op::div || op == Op::rem || op == Op::ashr || (scalar(left).type().is_bool() && !is_bitwise(*op));
+  const bool is_signed =
+      op == Op::div || op == Op::rem || op == Op::ashr || (scalar(left).type().is_bool() && !is_bitwise(*op));
   const auto operand = [&](const llvm::Value* value) { return is_signed ? signed_value(value) : scalar(value); };
   return fitted(binary(*op, operand(left), operand(right)), instruction.getType());
 }
@@ -182,7 +195,8 @@ Expr Values::compare_integers(const llvm::ICmpInst& instruction) {
   const bool is_signed = instruction.isSigned() || are_pointers || scalar(left).type().is_bool();
   const auto operand = [&](const llvm::Value* value) { return is_signed ? signed_value(value) : scalar(value); };
   if (instruction.isEquality()) {
-    const Expr same = equal(scalar(left), scalar(right)) & (are_pointers ? equal(parts(left)[0], parts(right)[0]) : pool_.truth(true));
+    const Expr same = equal(scalar(left), scalar(right)) &
+                      (are_pointers ? equal(parts(left)[0], parts(right)[0]) : pool_.truth(true));
     return instruction.getPredicate() == llvm::CmpInst::ICMP_EQ ? same : ~same;
   }
   const llvm::CmpInst::Predicate predicate = instruction.getPredicate();
@@ -216,11 +230,14 @@ Expr Values::cast(const llvm::CastInst& instruction) {
   const auto is_subtracted = [](const llvm::User* user) {
     return llvm::isa<llvm::SubOperator>(user) && llvm::all_of(user->operands(), llvm::IsaPred<llvm::PtrToIntOperator>);
   };
-  if (llvm::isa<llvm::IntToPtrInst>(instruction) || (llvm::isa<llvm::PtrToIntInst>(instruction) && !llvm::all_of(instruction.users(), is_subtracted)))
+  if (llvm::isa<llvm::IntToPtrInst>(instruction) ||
+      (llvm::isa<llvm::PtrToIntInst>(instruction) && !llvm::all_of(instruction.users(), is_subtracted)))
     reject(instruction, "a kernel cannot convert between addresses and numbers: use an index");
   const ir::Type type = number_type(target);
   const ir::Type number = type.is_bool() ? ir::i8 : type;
-  const auto unsigned_value = [&] { return scalar(operand).type().is_bool() ? resize_unsigned(scalar(operand), ir::i32) : scalar(operand); };
+  const auto unsigned_value = [&] {
+    return scalar(operand).type().is_bool() ? resize_unsigned(scalar(operand), ir::i32) : scalar(operand);
+  };
   switch (instruction.getOpcode()) {
     case llvm::Instruction::SExt: return fitted(resize(signed_value(operand), number), target);
     case llvm::Instruction::FPToSI: return fitted(convert(Op::float_to_signed, scalar(operand), number), target);
@@ -255,7 +272,8 @@ Parts Values::pure(const llvm::Instruction& instruction) {
       for (auto&& [part, other] : llvm::zip(chosen, parts(operand(2)))) part = select(scalar(operand(0)), part, other);
       return chosen;
     }
-    case llvm::Instruction::ExtractValue: return {parts(operand(0))[llvm::cast<llvm::ExtractValueInst>(instruction).getIndices()[0]]};
+    case llvm::Instruction::ExtractValue:
+      return {parts(operand(0))[llvm::cast<llvm::ExtractValueInst>(instruction).getIndices()[0]]};
     case llvm::Instruction::InsertValue: {
       Parts members = parts(operand(0));
       members[llvm::cast<llvm::InsertValueInst>(instruction).getIndices()[0]] = scalar(operand(1));
@@ -268,7 +286,8 @@ Parts Values::pure(const llvm::Instruction& instruction) {
       const auto placed = [&](Expr value) { return binary(Op::shl, resize_unsigned(value, bits.type()), shift); };
       return {(bits & ~placed(like(element, -1))) | placed(element)};
     }
-    default: reject(instruction, fmt::format("a kernel cannot use this construct (LLVM's '{}')", instruction.getOpcodeName()));
+    default:
+      reject(instruction, fmt::format("a kernel cannot use this construct (LLVM's '{}')", instruction.getOpcodeName()));
   }
 }
 
@@ -278,8 +297,10 @@ Parts Values::load(const llvm::LoadInst& instruction, ir::Emitter& out) {
   if (instruction.isVolatile()) reject(instruction, "a kernel cannot use volatile: use the gale::atomic_ functions");
   const Pointer from = pointer(instruction.getPointerOperand());
   const ir::Type held = number_type(type);
-  const Extent extent{static_cast<std::int64_t>(layout_.getTypeStoreSize(type)), static_cast<std::int64_t>(instruction.getAlign().value())};
-  if (!instruction.isAtomic()) return {fitted(memory_.load(from, held.is_bool() ? ir::i8 : held, extent, instruction, out), type)};
+  const Extent extent{static_cast<std::int64_t>(layout_.getTypeStoreSize(type)),
+                      static_cast<std::int64_t>(instruction.getAlign().value())};
+  if (!instruction.isAtomic())
+    return {fitted(memory_.load(from, held.is_bool() ? ir::i8 : held, extent, instruction, out), type)};
   const Expr zero = pool_.constant(ir::integer_type(held.bits()), 0);
   return {fitted(memory_.atomic(from, {ir::Atomic::Kind::combine, Op::bit_or, {}, {}, zero}, instruction, out), type)};
 }
@@ -294,21 +315,28 @@ void Values::store(const llvm::StoreInst& instruction, ir::Emitter& out) {
   if (instruction.isAtomic())
     memory_.atomic(to, {ir::Atomic::Kind::exchange, Op::add, {}, {}, held}, instruction, out);
   else
-    memory_.store(to, held, {static_cast<std::int64_t>(layout_.getTypeStoreSize(value->getType())), static_cast<std::int64_t>(instruction.getAlign().value())}, instruction, out);
+    memory_.store(to, held,
+                  {static_cast<std::int64_t>(layout_.getTypeStoreSize(value->getType())),
+                   static_cast<std::int64_t>(instruction.getAlign().value())},
+                  instruction, out);
 }
 
 Expr Values::atomic(const llvm::AtomicRMWInst& instruction, ir::Emitter& out) {
   using Update = llvm::AtomicRMWInst;
   static const std::map<Update::BinOp, Op> operations = {
-      {Update::Xchg, Op::add},    {Update::Add, Op::add},     {Update::Sub, Op::add},   {Update::FAdd, Op::add},
-      {Update::FSub, Op::add},    {Update::And, Op::bit_and}, {Update::Or, Op::bit_or}, {Update::Xor, Op::bit_xor},
-      {Update::Min, Op::min},     {Update::Max, Op::max},     {Update::UMin, Op::umin}, {Update::UMax, Op::umax},
-      {Update::FMin, Op::fmin},   {Update::FMax, Op::fmax}};
+      {Update::Xchg, Op::add},  {Update::Add, Op::add},     {Update::Sub, Op::add},   {Update::FAdd, Op::add},
+      {Update::FSub, Op::add},  {Update::And, Op::bit_and}, {Update::Or, Op::bit_or}, {Update::Xor, Op::bit_xor},
+      {Update::Min, Op::min},   {Update::Max, Op::max},     {Update::UMin, Op::umin}, {Update::UMax, Op::umax},
+      {Update::FMin, Op::fmin}, {Update::FMax, Op::fmax}};
   const Update::BinOp kind = instruction.getOperation();
-  if (!operations.contains(kind)) reject(instruction, "a kernel cannot use this atomic operation: use gale::atomic_compare_exchange");
+  if (!operations.contains(kind))
+    reject(instruction, "a kernel cannot use this atomic operation: use gale::atomic_compare_exchange");
   const Expr value = scalar(instruction.getValOperand());
   return memory_.atomic(pointer(instruction.getPointerOperand()),
-                        {kind == Update::Xchg ? ir::Atomic::Kind::exchange : ir::Atomic::Kind::combine, operations.at(kind), {}, {},
+                        {kind == Update::Xchg ? ir::Atomic::Kind::exchange : ir::Atomic::Kind::combine,
+                         operations.at(kind),
+                         {},
+                         {},
                          kind == Update::Sub || kind == Update::FSub ? negate(value) : value},
                         instruction, out);
 }
@@ -326,9 +354,10 @@ void Values::lift(const llvm::Instruction& instruction, ir::Emitter& out) {
     bind(update, {atomic(*update, out)});
   } else if (const auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
     const Expr expected = scalar(swap->getCompareOperand());
-    const Expr old = memory_.atomic(pointer(swap->getPointerOperand()),
-                                    {ir::Atomic::Kind::compare_exchange, Op::add, {}, {}, scalar(swap->getNewValOperand()), expected},
-                                    instruction, out);
+    const Expr old = memory_.atomic(
+        pointer(swap->getPointerOperand()),
+        {ir::Atomic::Kind::compare_exchange, Op::add, {}, {}, scalar(swap->getNewValOperand()), expected}, instruction,
+        out);
     bind(swap, {old, equal(old, expected)});
   } else if (const auto* invocation = llvm::dyn_cast<llvm::CallInst>(&instruction)) {
     bind(invocation, call(*invocation, out));

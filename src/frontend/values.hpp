@@ -19,7 +19,8 @@ using Parts = std::vector<ir::Expr>;
 /// Lifts the instructions that are not control flow. Implemented in values.cpp and calls.cpp.
 class Values {
  public:
-  Values(Memory& memory, ir::Pool& pool, const llvm::DataLayout& layout) : memory_(memory), pool_(pool), layout_(layout) {}
+  Values(Memory& memory, ir::Pool& pool, const llvm::DataLayout& layout)
+      : memory_(memory), pool_(pool), layout_(layout) {}
 
   void lift(const llvm::Instruction& instruction, ir::Emitter& out);
 
@@ -30,7 +31,9 @@ class Values {
   ir::Expr wide(const llvm::Value* value, bool is_signed);
 
   /// Instructions that constants make unreachable are never lifted.
-  bool is_lifted(const llvm::Value* value) const { return !llvm::isa<llvm::Instruction>(value) || lifted_.contains(value); }
+  bool is_lifted(const llvm::Value* value) const {
+    return !llvm::isa<llvm::Instruction>(value) || lifted_.contains(value);
+  }
   void bind(const llvm::Value* value, Parts parts);
   /// For an induction variable that cannot wrap.
   void bind_wide(const llvm::Value* value, ir::Expr wide, bool is_signed) { wide_[is_signed ? 1 : 0][value] = wide; }

@@ -104,7 +104,9 @@ bool is_distinct(std::span<const Use> uses, std::span<const Axis> axes, Statemen
   }
   const std::optional<Footprint> shape = footprint(uses, loops, inner, facts);
   const Polynomial first = Polynomial::of(uses[0].access->index);
-  const auto moves = [&](const Axis& axis) { return axis.extent.range().high <= 1 || first.stride(axis.index) != Polynomial(); };
+  const auto moves = [&](const Axis& axis) {
+    return axis.extent.range().high <= 1 || first.stride(axis.index) != Polynomial();
+  };
   if (!shape || !std::ranges::all_of(axes, moves)) return false;
 
   Expr holds = pool.truth(true);
@@ -152,7 +154,9 @@ Expr overwrites(Statements statements, const Buffer* buffer, Facts& facts) {
   if (!shape) return never;
   std::int64_t stored = 0;
   for (const Use& store : stores) {
-    const auto overlaps = [&](const Use& other) { return may_overlap(*store.access, store.type, *other.access, other.type); };
+    const auto overlaps = [&](const Use& other) {
+      return may_overlap(*store.access, store.type, *other.access, other.type);
+    };
     if (std::ranges::count_if(stores, overlaps) == 1) stored += width(store.type);
   }
   Expr covered = buffer->bytes.pool().index(shape->bytes);

@@ -11,7 +11,9 @@
 namespace gale::ir {
 namespace {
 
-bool works_lane_by_lane(Op op) { return info(op).signature != Signature::special || op == Op::select || op == Op::math; }
+bool works_lane_by_lane(Op op) {
+  return info(op).signature != Signature::special || op == Op::select || op == Op::math;
+}
 
 }  // namespace
 

@@ -48,7 +48,8 @@ void Divergence::visit(const Block& block, const Stmt* region) {
     if (const auto* declare = stmt.as<Declare>()) {
       home_[declare->buffer] = region;
     } else if (const auto* shuffle = stmt.as<Shuffle>()) {
-      if (varies(shuffle->value) && (varies(shuffle->lane) || shuffle->width != width_)) values_.insert(shuffle->result);
+      if (varies(shuffle->value) && (varies(shuffle->lane) || shuffle->width != width_))
+        values_.insert(shuffle->result);
     } else if (stmt.is<For, While, If>()) {
       for (const Block* inner : blocks_of(stmt)) visit(*inner, diverges(stmt) ? &stmt : region);
     } else {
@@ -59,7 +60,8 @@ void Divergence::visit(const Block& block, const Stmt* region) {
 
 void Divergence::visit_access(const Stmt& stmt, const Stmt* region) {
   const std::vector<Use> uses = own_uses(stmt);
-  const bool differs = diverges(stmt) || std::ranges::any_of(uses, [&](const Use& use) { return varies(use.buffer()); });
+  const bool differs =
+      diverges(stmt) || std::ranges::any_of(uses, [&](const Use& use) { return varies(use.buffer()); });
   if (const Expr result = definition_of(stmt); result && (differs || stmt.is<Atomic>())) values_.insert(result);
   for (const Use& use : uses) {
     const Buffer* buffer = use.buffer();

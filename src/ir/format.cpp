@@ -20,10 +20,14 @@ std::string print_value(const Conversion& conversion, Bits value) {
   const char letter = conversion.letter;
   const auto is_one_of = [&](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
   const std::string start = fmt::format("%{}", conversion.flags);
-  const Type type = conversion.length.empty() ? i32 : conversion.length == "h" ? i16 : conversion.length == "hh" ? i8 : i64;
+  const Type type = conversion.length.empty()   ? i32
+                    : conversion.length == "h"  ? i16
+                    : conversion.length == "hh" ? i8
+                                                : i64;
   if (is_one_of("fFeEgGaA")) return print_one(start + letter, from_bits<double>(value));
   if (is_one_of("di")) return print_one(start + "lld", static_cast<long long>(wrap(value, type)));
-  if (is_one_of("uxXo")) return print_one(start + "ll" + letter, static_cast<unsigned long long>(as_unsigned(value, type)));
+  if (is_one_of("uxXo"))
+    return print_one(start + "ll" + letter, static_cast<unsigned long long>(as_unsigned(value, type)));
   require(letter == 'c', "a printf conversion that the plugin should have refused");
   return print_one(start + letter, static_cast<int>(value));
 }

@@ -39,7 +39,9 @@ class Reader {
     return result;
   }
 
-  bool accept(std::string_view wanted) { return has_word() && line_.substr(0, line_.find(' ')) == wanted && word() == wanted; }
+  bool accept(std::string_view wanted) {
+    return has_word() && line_.substr(0, line_.find(' ')) == wanted && word() == wanted;
+  }
 
   void expect(std::string_view wanted) {
     if (!accept(wanted)) reject(fmt::format("expected '{}'", wanted));
@@ -169,7 +171,8 @@ class Parser {
   void memory() {
     const std::string_view name = in_.word();
     MemoryInput input{in_.choice<MemoryInput::Kind>(memory_names, in_.word()), nullptr};
-    const Expr bytes = input.kind == MemoryInput::Kind::array ? define(values_, in_.word(), pool().variable(i64)) : value();
+    const Expr bytes =
+        input.kind == MemoryInput::Kind::array ? define(values_, in_.word(), pool().variable(i64)) : value();
     input.buffer = define(buffers_, name, pool().array(Space::global, bytes));
     if (input.kind == MemoryInput::Kind::table)
       input.contents = in_.quoted();
@@ -181,7 +184,8 @@ class Parser {
   Declare declare() {
     const std::string_view name = in_.word();
     const auto space = in_.choice<Space>(space_names, in_.word());
-    return {define(buffers_, name, space == Space::variable ? pool().cell(type(in_.word())) : pool().array(space, value()))};
+    return {define(buffers_, name,
+                   space == Space::variable ? pool().cell(type(in_.word())) : pool().array(space, value()))};
   }
 
   Accumulate accumulate() {
@@ -247,23 +251,40 @@ class Parser {
       const std::string_view word = in_.word();
       Emitter out(pool(), statements, where_);
       if (word == "end" || word == "else" || word == "while") return word;
-      if (word[0] == '%') operation(word);
-      else if (word == "at") where_ = pool().text(in_.quoted());
-      else if (word == "value") function_.values.push_back({result(), path()});
-      else if (word == "memory") memory();
-      else if (word == "declare") out.add(declare());
-      else if (word == "load") out.add(Load{result(), access()});
-      else if (word == "store") out.add(Store{access(), value()});
-      else if (word == "accumulate") out.add(accumulate());
-      else if (word == "atomic") out.add(atomic());
-      else if (word == "for") out.add(counted_loop(depth));
-      else if (word == "repeat") out.add(repeated_loop(depth));
-      else if (word == "if") out.add(branch(depth));
-      else if (word == "barrier") out.add(Barrier{});
-      else if (word == "shuffle") out.add(Shuffle{result(), value(), value(), in_.number<int>(in_.word())});
-      else if (word == "report") out.add(report());
-      else if (word == "launch") out.add(launch());
-      else in_.reject("unknown statement");
+      if (word[0] == '%')
+        operation(word);
+      else if (word == "at")
+        where_ = pool().text(in_.quoted());
+      else if (word == "value")
+        function_.values.push_back({result(), path()});
+      else if (word == "memory")
+        memory();
+      else if (word == "declare")
+        out.add(declare());
+      else if (word == "load")
+        out.add(Load{result(), access()});
+      else if (word == "store")
+        out.add(Store{access(), value()});
+      else if (word == "accumulate")
+        out.add(accumulate());
+      else if (word == "atomic")
+        out.add(atomic());
+      else if (word == "for")
+        out.add(counted_loop(depth));
+      else if (word == "repeat")
+        out.add(repeated_loop(depth));
+      else if (word == "if")
+        out.add(branch(depth));
+      else if (word == "barrier")
+        out.add(Barrier{});
+      else if (word == "shuffle")
+        out.add(Shuffle{result(), value(), value(), in_.number<int>(in_.word())});
+      else if (word == "report")
+        out.add(report());
+      else if (word == "launch")
+        out.add(launch());
+      else
+        in_.reject("unknown statement");
     }
     return {};
   }

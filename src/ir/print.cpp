@@ -104,8 +104,8 @@ class Printer {
   void emit(const Load& load) { line("load {} {}", result(load.result), name(load.from)); }
   void emit(const Store& store) { line("store {} {}", name(store.to), name(store.value)); }
   void emit(const Accumulate& update) {
-    std::string text = fmt::format("{} {} {} {}", info(update.op).name, text_of(update.type), name(update.to),
-                                   name(update.value));
+    std::string text =
+        fmt::format("{} {} {} {}", info(update.op).name, text_of(update.type), name(update.to), name(update.value));
     if (update.last_on_ties) text += " last";
     if (update.is_keyed) text += " keyed";
     for (const Store& follower : update.followers)

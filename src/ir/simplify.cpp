@@ -97,7 +97,8 @@ Expr simplify_integer(Op op, Expr a, Expr b) {
     case Op::eq:
       if (a == b) return a.pool().constant(boolean.with_lanes(a.type().lanes), 1);
       if (a.type().is_bool()) return ~(a ^ b);
-      if (right == 0 && a.is(Op::bit_or) && splat(a[1])) return a.pool().constant(boolean.with_lanes(a.type().lanes), 0);
+      if (right == 0 && a.is(Op::bit_or) && splat(a[1]))
+        return a.pool().constant(boolean.with_lanes(a.type().lanes), 0);
       if (a.is(Op::zext) && b.is(Op::zext) && a[0].type() == b[0].type()) return equal(a[0], b[0]);
       if (right && a.is(Op::zext) && a[0].type().is_bool()) return right == 1 ? a[0] : ~a[0];
       return {};
@@ -119,7 +120,8 @@ Expr simplify_conversion(const Node& node, Expr value) {
       if (value.is(Op::trunc)) return convert(Op::trunc, value[0], type);
       if (!extended) return {};
       return convert(type.bits() > value[0].type().bits() ? value.op() : Op::trunc, value[0], type);
-    case Op::float_cast: return value.is(Op::float_cast) && value[0].type() == type && type.bits() == 32 ? value[0] : Expr();
+    case Op::float_cast:
+      return value.is(Op::float_cast) && value[0].type() == type && type.bits() == 32 ? value[0] : Expr();
     case Op::bitcast: return value.is(Op::bitcast) ? convert(Op::bitcast, value[0], type) : Expr();
     default: return {};
   }
@@ -142,8 +144,10 @@ Expr simplify_select(Expr condition, Expr if_true, Expr if_false) {
   if (if_true.is(Op::select) && if_true[0] == condition) return select(condition, if_true[1], if_false);
   if (if_false.is(Op::select) && if_false[0] == condition) return select(condition, if_true, if_false[2]);
   if (!if_true.type().is_bool()) return as_extremum(condition, if_true, if_false);
-  if (const std::optional<Bits> known = splat(if_true)) return *known != 0 ? condition | if_false : ~condition & if_false;
-  if (const std::optional<Bits> known = splat(if_false)) return *known != 0 ? ~condition | if_true : condition & if_true;
+  if (const std::optional<Bits> known = splat(if_true))
+    return *known != 0 ? condition | if_false : ~condition & if_false;
+  if (const std::optional<Bits> known = splat(if_false))
+    return *known != 0 ? ~condition | if_true : condition & if_true;
   return {};
 }
 

@@ -171,7 +171,8 @@ bool is_well_typed(const Node& node) {
     case Signature::leaf: return true;
     case Signature::arithmetic: return all_have(node.operands, node.type) && is_number(node.type);
     case Signature::integer:
-      return all_have(node.operands, node.type) && !node.type.is_float() && (is_bitwise(node.op) || is_number(node.type));
+      return all_have(node.operands, node.type) && !node.type.is_float() &&
+             (is_bitwise(node.op) || is_number(node.type));
     case Signature::floating: return all_have(node.operands, node.type) && node.type.is_float();
     case Signature::comparison: {
       const Type compared = node.operands[0].type();
@@ -193,7 +194,8 @@ std::string find_fault(const Function& function) {
     const Expr bytes = input.buffer->bytes;
     if (input.kind == MemoryInput::Kind::array)
       symbols.push_back(bytes);
-    else if (bytes.type() != i64 || (bytes.constant() < 0 && std::ranges::count(symbols, bytes) == 0) || (input.kind == MemoryInput::Kind::table && !bytes.is_constant(std::ssize(input.contents))))
+    else if (bytes.type() != i64 || (bytes.constant() < 0 && std::ranges::count(symbols, bytes) == 0) ||
+             (input.kind == MemoryInput::Kind::table && !bytes.is_constant(std::ssize(input.contents))))
       return "an input has the wrong size";
   }
   return find_fault(function.body, symbols);

@@ -171,7 +171,9 @@ void rewrite(Block& block, Pool& pool, const std::function<bool(Stmt&, Emitter&)
 }
 
 void substitute_all(Block& block, ExprMap& replacements) {
-  walk_mutable(block, [&](Stmt& stmt) { for_each_operand(stmt, [&](Expr& operand) { operand = substitute(operand, replacements); }); });
+  walk_mutable(block, [&](Stmt& stmt) {
+    for_each_operand(stmt, [&](Expr& operand) { operand = substitute(operand, replacements); });
+  });
 }
 
 void rewrite_expressions(Block& block, const std::function<Expr(Expr)>& rule) {

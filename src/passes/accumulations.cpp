@@ -33,8 +33,8 @@ void make_atomic(Block& block, Pool& pool, const std::function<bool(const Accumu
     if (update == nullptr || !chosen(*update)) return false;
     Expr result = pool.variable(update->type);
     const Load* load = out.block().empty() ? nullptr : out.block().back().as<Load>();
-    if (load != nullptr && same_place(load->from, load->result.type(), update->to, update->type) && load->from.mask == update->to.mask &&
-        !uses(update->value, load->result)) {
+    if (load != nullptr && same_place(load->from, load->result.type(), update->to, update->type) &&
+        load->from.mask == update->to.mask && !uses(update->value, load->result)) {
       result = load->result;
       out.block().pop_back();
     }
@@ -58,18 +58,24 @@ void retry_scattered_updates(Block& body, Pool& pool) {
     const Type type = store->value.type();
     const auto read = std::ranges::find_if(out.block(), [&](const Stmt& earlier) {
       const Load* load = earlier.as<Load>();
-      return load != nullptr && same_place(load->from, load->result.type(), store->to, type) && (uses(store->value, load->result) || uses(store->to.mask, load->result));
+      return load != nullptr && same_place(load->from, load->result.type(), store->to, type) &&
+             (uses(store->value, load->result) || uses(store->to.mask, load->result));
     });
     if (read == out.block().end()) return false;
     // The first guess must still be what this iteration last saw there, and must have led to nothing else.
     const Expr old = definition_of(std::as_const(*read));
     const Statements between(read + 1, out.block().end());
-    const auto overlaps = [&](const Use& use) { return use.writes && may_overlap(*use.access, use.type, store->to, type); };
-    if (std::ranges::count(free_values(between), old) > 0 || std::ranges::any_of(uses_in(between), overlaps)) return false;
+    const auto overlaps = [&](const Use& use) {
+      return use.writes && may_overlap(*use.access, use.type, store->to, type);
+    };
+    if (std::ranges::count(free_values(between), old) > 0 || std::ranges::any_of(uses_in(between), overlaps))
+      return false;
     const Buffer* seen = out.variable(old);
     out.repeat([&](Emitter& round) {
       const Expr guess = round.load(seen), stores = substitute(store->to.mask, old, guess);
-      const Expr found = round.atomic(Atomic::Kind::compare_exchange, Op::add, {store->to.buffer, store->to.index, stores}, substitute(store->value, old, guess), guess);
+      const Expr found =
+          round.atomic(Atomic::Kind::compare_exchange, Op::add, {store->to.buffer, store->to.index, stores},
+                       substitute(store->value, old, guess), guess);
       round.store(seen, found);
       return stores & ~equal(bits_of(found), bits_of(guess));
     });
@@ -83,8 +89,11 @@ bool has_unguarded_update(const Block& body, Pool& pool) {
   const ExprSet scattered = values_from_memory(body);
   const std::vector<Use> uses = uses_in(body);
   return std::ranges::any_of(uses, [&](const Use& write) {
-    if (!write.stmt->is<Store>() || !write.buffer()->is_global() || !uses_any(write.access->index, scattered)) return false;
-    const auto is_there = [&](const Use& use) { return use.buffer() == write.buffer() && use.access->index == write.access->index; };
+    if (!write.stmt->is<Store>() || !write.buffer()->is_global() || !uses_any(write.access->index, scattered))
+      return false;
+    const auto is_there = [&](const Use& use) {
+      return use.buffer() == write.buffer() && use.access->index == write.access->index;
+    };
     const auto is_read = [&](const Use& use) { return use.stmt->is<Load>() && is_there(use); };
     if (std::ranges::none_of(uses, is_read)) return false;
     Block without = body;
@@ -106,9 +115,11 @@ class Resolver {
       const Accumulate& update = *use.stmt->as<Accumulate>();
       return (is_strict && depends_on_order(update)) || (!update.followers.empty() && !is_reducible(update));
     };
-    if (std::ranges::any_of(contended_, [&](const auto& entry) { return std::ranges::any_of(entry.second, needs_order); })) {
-      context_.note(nest_.where, is_strict ? "runs on one thread, since Math::strict keeps the order of its accumulations"
-                                           : "runs on one thread, since it keeps the index of an extremum at a place that varies");
+    if (std::ranges::any_of(contended_,
+                            [&](const auto& entry) { return std::ranges::any_of(entry.second, needs_order); })) {
+      context_.note(nest_.where,
+                    is_strict ? "runs on one thread, since Math::strict keeps the order of its accumulations"
+                              : "runs on one thread, since it keeps the index of an extremum at a place that varies");
       return make_sequential(nest_, [](const Axis&) { return true; });
     }
     std::vector<Stmt*> reducible;
@@ -125,14 +136,17 @@ class Resolver {
     walk(nest_.body, [&](const Stmt& stmt) {
       const auto* update = stmt.as<Accumulate>();
       if (update == nullptr || !is_contended(*update)) return;
-      context_.note(stmt.where, std::ranges::count(nest_.privatised, update->to.buffer, &Privatised::original) > 0
-                                    ? "accumulates in each group's own copy of the array"
-                                    : "is atomic, since iterations may update the same element and the array has no private copies");
+      context_.note(
+          stmt.where,
+          std::ranges::count(nest_.privatised, update->to.buffer, &Privatised::original) > 0
+              ? "accumulates in each group's own copy of the array"
+              : "is atomic, since iterations may update the same element and the array has no private copies");
     });
     make_atomic(nest_.body, pool_, [&](const Accumulate& update) { return is_contended(update); });
     walk_mutable(nest_.body, [&](Stmt& stmt) {
       for (const Privatised& entry : nest_.privatised)
-        if (Atomic* atomic = stmt.as<Atomic>(); atomic != nullptr && atomic->at.buffer == entry.original) atomic->at.buffer = entry.copy;
+        if (Atomic* atomic = stmt.as<Atomic>(); atomic != nullptr && atomic->at.buffer == entry.original)
+          atomic->at.buffer = entry.copy;
     });
   }
 
@@ -147,10 +161,12 @@ class Resolver {
     for (const Use& use : uses_in(nest_.body)) {
       all_[use.buffer()].push_back(use);
       const auto* update = use.stmt->as<Accumulate>();
-      if (update != nullptr && use.access == &update->to && use.buffer()->is_global()) contended_[use.buffer()].push_back(use);
+      if (update != nullptr && use.access == &update->to && use.buffer()->is_global())
+        contended_[use.buffer()].push_back(use);
     }
     std::erase_if(contended_, [&](const auto& entry) {
-      const bool has_atomics = std::ranges::any_of(all_[entry.first], [](const Use& use) { return use.stmt->is<Atomic>(); });
+      const bool has_atomics =
+          std::ranges::any_of(all_[entry.first], [](const Use& use) { return use.stmt->is<Atomic>(); });
       return nest_.axes.empty() || (!has_atomics && are_distinct(entry.second, nest_.axes, nest_.body));
     });
   }
@@ -196,14 +212,17 @@ class Resolver {
   /// Its places are the same in all iterations, and nothing but like accumulations can touch them meanwhile.
   bool is_reducible(const Accumulate& update) const {
     const auto is_left_alone = [&](const Access& place, Type type) {
-      return place.buffer->is_global() && !uses_any(place.index, changing_) && std::ranges::all_of(all_.at(place.buffer), [&](const Use& other) {
-        const auto* rival = other.stmt->as<Accumulate>();
-        const bool is_alike = rival != nullptr && commute(update, *rival) && same_place(update.to, update.type, rival->to, rival->type);
-        return is_alike || !may_overlap(place, type, *other.access, other.type);
-      });
+      return place.buffer->is_global() && !uses_any(place.index, changing_) &&
+             std::ranges::all_of(all_.at(place.buffer), [&](const Use& other) {
+               const auto* rival = other.stmt->as<Accumulate>();
+               const bool is_alike = rival != nullptr && commute(update, *rival) &&
+                                     same_place(update.to, update.type, rival->to, rival->type);
+               return is_alike || !may_overlap(place, type, *other.access, other.type);
+             });
     };
-    return is_left_alone(update.to, update.type) &&
-           std::ranges::all_of(update.followers, [&](const Store& follower) { return is_left_alone(follower.to, follower.value.type()); });
+    return is_left_alone(update.to, update.type) && std::ranges::all_of(update.followers, [&](const Store& follower) {
+             return is_left_alone(follower.to, follower.value.type());
+           });
   }
 
   void reduce(Accumulate& update) {
@@ -224,7 +243,8 @@ class Resolver {
       update.is_keyed = true;
     }
     update.to = masked(whole(reduction->variables[0], pool_), update.to.mask);
-    for (std::size_t i = 0; i < update.followers.size(); ++i) update.followers[i].to = whole(reduction->variables[i + 1], pool_);
+    for (std::size_t i = 0; i < update.followers.size(); ++i)
+      update.followers[i].to = whole(reduction->variables[i + 1], pool_);
   }
 
   void privatise(const Buffer* buffer, const std::vector<Use>& uses) {
@@ -236,7 +256,8 @@ class Resolver {
     std::int64_t room = std::min<std::int64_t>(context_.target.group_bytes / 2, 256 << 10);
     for (const Privatised& entry : nest_.privatised) room -= entry.copy->constant_bytes();
     const std::int64_t bytes = buffer->bytes.constant().value_or(room / 2);
-    if (bytes > 0 && bytes <= room && std::ranges::all_of(all_.at(buffer), is_alike) && context_.facts.assume(~less(bytes, buffer->bytes)))
+    if (bytes > 0 && bytes <= room && std::ranges::all_of(all_.at(buffer), is_alike) &&
+        context_.facts.assume(~less(bytes, buffer->bytes)))
       nest_.privatised.push_back({buffer, pool_.array(Space::group, bytes), model.op, model.type});
   }
 
@@ -250,7 +271,8 @@ class Resolver {
 
 void lower(const Accumulate& update, Emitter& out) {
   const auto read = [&](const Access& place, Type type) {
-    return out.load(place.buffer->is_variable() ? whole(place.buffer, out.pool()) : masked(place, update.to.mask), type);
+    return out.load(place.buffer->is_variable() ? whole(place.buffer, out.pool()) : masked(place, update.to.mask),
+                    type);
   };
   const Expr old = read(update.to, update.type);
   if (update.followers.empty()) {
@@ -260,7 +282,8 @@ void lower(const Accumulate& update, Emitter& out) {
   Expr wins_tie = out.pool().truth(update.last_on_ties);
   if (update.is_keyed) {
     const Store& key = update.followers[0];
-    wins_tie = binary(update.last_on_ties ? Op::le : Op::lt, key.value, read(key.to, i64)) & ~equal(key.value, no_key(out.pool()));
+    wins_tie = binary(update.last_on_ties ? Op::le : Op::lt, key.value, read(key.to, i64)) &
+               ~equal(key.value, no_key(out.pool()));
   }
   const Expr wins = update.to.mask & (beats(update.op, update.value, old) | (equal(update.value, old) & wins_tie));
   out.store(masked(update.to, wins), update.value);
@@ -269,7 +292,9 @@ void lower(const Accumulate& update, Emitter& out) {
 
 }  // namespace
 
-bool depends_on_order(const Accumulate& update) { return update.type.is_float() && (update.op == Op::add || update.op == Op::mul); }
+bool depends_on_order(const Accumulate& update) {
+  return update.type.is_float() && (update.op == Op::add || update.op == Op::mul);
+}
 
 Expr operand_of(const Accumulate& update) { return convert(Op::float_cast, update.value, update.type); }
 
@@ -278,12 +303,14 @@ Expr differs_from_identity(Op op, Expr total) {
   return ~equal(bits_of(total), bits_of(identity(op, total.type(), total.pool())));
 }
 
-void resolve_accumulations(Nest& nest, Context& context) { 
+void resolve_accumulations(Nest& nest, Context& context) {
   if (!nest.axes.empty()) {
     Block retried = nest.body;
     retry_scattered_updates(retried, context.pool);
     if (has_unguarded_update(retried, context.pool)) {
-      context.note(nest.where, "runs on one thread, since it updates an element through a loaded index in a way that cannot be made atomic");
+      context.note(
+          nest.where,
+          "runs on one thread, since it updates an element through a loaded index in a way that cannot be made atomic");
       make_sequential(nest, [](const Axis&) { return true; });
     } else {
       nest.body = std::move(retried);
@@ -292,7 +319,8 @@ void resolve_accumulations(Nest& nest, Context& context) {
   Resolver(nest, context).run();
 }
 
-void resolve_accumulations(Block& body, std::span<const Axis> within_group, std::span<const Axis> all, Context& context) {
+void resolve_accumulations(Block& body, std::span<const Axis> within_group, std::span<const Axis> all,
+                           Context& context) {
   const Block original = body;
   make_atomic(body, context.pool, [&](const Accumulate& update) {
     const Use use{nullptr, &update.to, update.type, true, true};

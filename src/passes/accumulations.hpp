@@ -13,7 +13,8 @@ namespace gale::passes {
 void resolve_accumulations(Nest& nest, Context& context);
 
 /// The same for a kernel with explicit groups, where there is only the choice between as it stands and atomically.
-void resolve_accumulations(Block& body, std::span<const Axis> within_group, std::span<const Axis> all, Context& context);
+void resolve_accumulations(Block& body, std::span<const Axis> within_group, std::span<const Axis> all,
+                           Context& context);
 
 /// Whether the result may differ when the order of the updates does.
 bool depends_on_order(const Accumulate& update);

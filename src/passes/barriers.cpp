@@ -16,7 +16,8 @@ void mask_all(Block& block, Expr mask) {
   const std::function<void(Block&)> restrict = [&](Block& statements) {
     for (Stmt& stmt : statements) {
       if (!holds_barrier(stmt)) continue;
-      if (For* loop = stmt.as<For>(); loop != nullptr && !loop->extent.is(Op::constant)) loop->extent = select(mask, loop->extent, like(loop->extent, 0));
+      if (For* loop = stmt.as<For>(); loop != nullptr && !loop->extent.is(Op::constant))
+        loop->extent = select(mask, loop->extent, like(loop->extent, 0));
       if (While* loop = stmt.as<While>()) loop->again = loop->again & mask;
       for (Block* inner : blocks_of(stmt)) restrict(*inner);
     }
@@ -75,7 +76,9 @@ void emulate_in(Block& block, const Kernel& kernel, Context& context, const Buff
   Block result;
   for (Stmt& stmt : block) {
     const auto* shuffle = stmt.as<Shuffle>();
-    const bool is_native = shuffle == nullptr || (context.target.is_cpu() ? shuffle->width == kernel.lanes : shuffle->width <= context.target.shuffle_width);
+    const bool is_native =
+        shuffle == nullptr ||
+        (context.target.is_cpu() ? shuffle->width == kernel.lanes : shuffle->width <= context.target.shuffle_width);
     if (is_native) {
       if (!is_loop(stmt, Loop::lane))
         for (Block* inner : blocks_of(stmt)) emulate_in(*inner, kernel, context, exchange);

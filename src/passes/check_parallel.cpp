@@ -23,12 +23,14 @@ constexpr const char* shares_scratch =
 /// Whether the update leaves the stored constant as it is, as `any = any || c` does after `any = true`.
 bool absorbs(const Store& store, const Accumulate& update) {
   return store.value.is(Op::constant) && update.followers.empty() && update.value.type() == update.type &&
-         binary(update.op == Op::umax && update.value.range().low >= 0 ? Op::max : update.op, store.value, update.value) == store.value;
+         binary(update.op == Op::umax && update.value.range().low >= 0 ? Op::max : update.op, store.value,
+                update.value) == store.value;
 }
 
 class LoopCheck {
  public:
-  explicit LoopCheck(const For& loop) : loop_(loop), own_(declared_buffers(loop.body)), changing_(defined_values(loop.body)) {
+  explicit LoopCheck(const For& loop)
+      : loop_(loop), own_(declared_buffers(loop.body)), changing_(defined_values(loop.body)) {
     changing_.insert(loop.index);
     collect(loop.body, false);
   }
@@ -36,7 +38,8 @@ class LoopCheck {
   std::optional<Violation> run() const {
     for (const auto& [buffer, uses] : uses_) {
       for (const Use& write : uses)
-        if (const char* problem = write.writes ? check(write, uses) : nullptr) return Violation{write.stmt->where, problem};
+        if (const char* problem = write.writes ? check(write, uses) : nullptr)
+          return Violation{write.stmt->where, problem};
     }
     return std::nullopt;
   }
@@ -45,7 +48,8 @@ class LoopCheck {
   /// `i == 0` and the like, which at most one iteration passes.
   bool picks_one_iteration(Expr condition) const {
     return std::ranges::any_of(conjuncts(condition), [&](Expr term) {
-      return term.is(Op::eq) && !term[0].type().is_float() && constant_stride(resize(term[0], i64) - resize(term[1], i64), loop_.index).value_or(0) != 0;
+      return term.is(Op::eq) && !term[0].type().is_float() &&
+             constant_stride(resize(term[0], i64) - resize(term[1], i64), loop_.index).value_or(0) != 0;
     });
   }
 
@@ -58,9 +62,12 @@ class LoopCheck {
       }
       const If* branch = stmt.as<If>();
       for (const Block* inner : blocks_of(stmt)) {
-        const bool is_single = branch != nullptr && picks_one_iteration(inner == &branch->then ? branch->condition : ~branch->condition);
+        const bool is_single =
+            branch != nullptr && picks_one_iteration(inner == &branch->then ? branch->condition : ~branch->condition);
         const BufferSet written = is_single ? written_buffers(*inner) : BufferSet();
-        if (!is_single || std::ranges::any_of(written, [&](const Buffer* buffer) { return !buffer->is_shared() && !own_.contains(buffer); }))
+        if (!is_single || std::ranges::any_of(written, [&](const Buffer* buffer) {
+              return !buffer->is_shared() && !own_.contains(buffer);
+            }))
           collect(*inner, true);
       }
     }
@@ -69,16 +76,24 @@ class LoopCheck {
   const char* check(const Use& write, std::span<const Use> uses) const {
     const Store* store = write.stmt->as<Store>();
     if (uses_any(write.access->index, changing_))
-      return store != nullptr && !write.buffer()->is_shared() && !ir::uses(write.access->index, loop_.index) ? shares_scratch : nullptr;
+      return store != nullptr && !write.buffer()->is_shared() && !ir::uses(write.access->index, loop_.index)
+                 ? shares_scratch
+                 : nullptr;
     const char* overwritten = write.buffer()->space == Space::local ? shares_scratch : keeps_last_value;
     const bool is_own_value = store != nullptr && uses_any(store->value, changing_);
     for (const Use& other : uses) {
       if (other.access->index != write.access->index || other.type != write.type) continue;
-      if (other.stmt->is<Load>()) return store == nullptr ? reads_running_value : write.buffer()->space == Space::local ? shares_scratch : carries_value;
+      if (other.stmt->is<Load>())
+        return store == nullptr                        ? reads_running_value
+               : write.buffer()->space == Space::local ? shares_scratch
+                                                       : carries_value;
       const auto* update = write.stmt->as<Accumulate>();
       const auto* rival = other.stmt->as<Accumulate>();
-      if (update != nullptr && !(rival != nullptr ? commute(*update, *rival) : absorbs(*other.stmt->as<Store>(), *update))) return carries_value;
-      if (store != nullptr && !write.buffer()->is_shared() && rival == nullptr && other.stmt->as<Store>()->value != store->value)
+      if (update != nullptr &&
+          !(rival != nullptr ? commute(*update, *rival) : absorbs(*other.stmt->as<Store>(), *update)))
+        return carries_value;
+      if (store != nullptr && !write.buffer()->is_shared() && rival == nullptr &&
+          other.stmt->as<Store>()->value != store->value)
         return overwritten;
     }
     // One match in a search may store to an array; a variable is safe only from values that all agree on.
@@ -99,7 +114,9 @@ bool normalises_truth(const Accumulate& update) { return update.op == Op::umin &
 }  // namespace
 
 bool commute(const Accumulate& a, const Accumulate& b) {
-  const auto same_target = [](const Store& x, const Store& y) { return same_place(x.to, x.value.type(), y.to, y.value.type()); };
+  const auto same_target = [](const Store& x, const Store& y) {
+    return same_place(x.to, x.value.type(), y.to, y.value.type());
+  };
   const auto is_logical = [](const Accumulate& first, const Accumulate& second) {
     return normalises_truth(first) && second.op == Op::umax && second.value.range().within({0, 1});
   };
@@ -110,7 +127,8 @@ bool commute(const Accumulate& a, const Accumulate& b) {
 std::optional<Violation> check_parallel_loops(const Block& block) {
   std::optional<Violation> violation;
   any_statement(block, [&](const Stmt& stmt) {
-    if (is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1) violation = LoopCheck(*stmt.as<For>()).run();
+    if (is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1)
+      violation = LoopCheck(*stmt.as<For>()).run();
     return violation.has_value();
   });
   return violation;

@@ -80,7 +80,8 @@ void drop_overwritten_stores(Block& block) {
     for (Block* inner : blocks_of(*stmt)) drop_overwritten_stores(*inner);
     if (const Store* store = stmt->as<Store>()) {
       auto& later = overwritten[store->to.buffer];
-      if (const auto found = later.find(store->to.index); found != later.end() && found->second == store->value.type()) continue;
+      if (const auto found = later.find(store->to.index); found != later.end() && found->second == store->value.type())
+        continue;
       if (store->to.is_unmasked()) later[store->to.index] = store->value.type();
     } else if (has<Barrier, Report, Launch, Atomic>(only(*stmt))) {
       overwritten.clear();

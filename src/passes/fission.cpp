@@ -10,7 +10,8 @@ namespace gale::passes {
 namespace {
 
 /// Calls `stretch` for each run of statements without a barrier, and `control` for each loop or branch around one.
-void partition(const Block& block, const std::function<void(Statements)>& stretch, const std::function<void(const Stmt&)>& control) {
+void partition(const Block& block, const std::function<void(Statements)>& stretch,
+               const std::function<void(const Stmt&)>& control) {
   for (auto first = block.begin(); first != block.end();) {
     const auto last = std::find_if(first, block.end(), [](const Stmt& stmt) { return has<Barrier>(only(stmt)); });
     if (first != last) stretch({first, last});
@@ -22,7 +23,8 @@ void partition(const Block& block, const std::function<void(Statements)>& stretc
 
 class Fission {
  public:
-  Fission(const Kernel& kernel, Pool& pool) : kernel_(kernel), pool_(pool), divergence_(kernel.body, kernel.member_indices(), kernel.members()) {}
+  Fission(const Kernel& kernel, Pool& pool)
+      : kernel_(kernel), pool_(pool), divergence_(kernel.body, kernel.member_indices(), kernel.members()) {}
 
   Block run() {
     Block result;
@@ -46,17 +48,21 @@ class Fission {
       return resize(out.load(element(buffer, member), type.is_bool() ? i8 : type), type);
     }
     void store(Expr member, Expr value, Emitter& out) const {
-      out.store(varies() ? element(buffer, member) : whole(buffer, out.pool()), varies() && type.is_bool() ? resize_unsigned(value, i8) : value);
+      out.store(varies() ? element(buffer, member) : whole(buffer, out.pool()),
+                varies() && type.is_bool() ? resize_unsigned(value, i8) : value);
     }
   };
 
   Slot make_slot(Type type, bool varies, Emitter& out) {
-    return {out.declare(varies ? pool_.array(Space::group, std::int64_t{type.bytes()} * kernel_.members()) : pool_.cell(type)), type};
+    return {out.declare(varies ? pool_.array(Space::group, std::int64_t{type.bytes()} * kernel_.members())
+                               : pool_.cell(type)),
+            type};
   }
 
   void find_survivors(const Block& block, Emitter& out) {
     const auto keep_value = [&](Expr value) {
-      if (defined_.contains(value) && !values_.contains(value)) values_.emplace(value, make_slot(value.type(), divergence_.varies(value), out));
+      if (defined_.contains(value) && !values_.contains(value))
+        values_.emplace(value, make_slot(value.type(), divergence_.varies(value), out));
     };
     partition(
         block,
@@ -66,11 +72,13 @@ class Fission {
           const BufferSet own = declared_buffers(stretch);
           for (const Use& use : uses_in(stretch)) {
             const Buffer* buffer = use.buffer();
-            if (buffer->is_shared() || own.contains(buffer) || variables_.contains(buffer) || arrays_.contains(buffer)) continue;
+            if (buffer->is_shared() || own.contains(buffer) || variables_.contains(buffer) || arrays_.contains(buffer))
+              continue;
             if (buffer->is_variable())
               variables_.emplace(buffer, make_slot(buffer->type, divergence_.varies(buffer), out));
             else
-              out.declare(arrays_.try_emplace(buffer, buffer, kernel_.body, kernel_.members(), Space::group, pool_).first->second.buffer());
+              out.declare(arrays_.try_emplace(buffer, buffer, kernel_.body, kernel_.members(), Space::group, pool_)
+                              .first->second.buffer());
           }
         },
         [&](const Stmt& control) {
@@ -80,7 +88,9 @@ class Fission {
   }
 
   void emit(const Block& block, Emitter& out) {
-    partition(block, [&](Statements stretch) { emit_stretch(stretch, out); }, [&](const Stmt& control) { emit_control(control, out); });
+    partition(
+        block, [&](Statements stretch) { emit_stretch(stretch, out); },
+        [&](const Stmt& control) { emit_control(control, out); });
   }
 
   void emit_control(const Stmt& control, Emitter& out) {
@@ -92,7 +102,9 @@ class Fission {
       return cloner(expr);
     };
     if (const If* branch = control.as<If>()) {
-      out.when(reloaded(branch->condition, out), [&](Emitter& inside) { emit(branch->then, inside); }, [&](Emitter& inside) { emit(branch->otherwise, inside); });
+      out.when(
+          reloaded(branch->condition, out), [&](Emitter& inside) { emit(branch->then, inside); },
+          [&](Emitter& inside) { emit(branch->otherwise, inside); });
     } else if (const While* repeated = control.as<While>()) {
       out.repeat([&](Emitter& inside) {
         emit(repeated->body, inside);
@@ -110,12 +122,15 @@ class Fission {
     BufferSet used = declared_buffers(stretch);
     for (const Use& use : uses_in(stretch)) used.insert(use.buffer());
     const std::vector<Expr> inputs = free_values(stretch);
-    const bool differs = has<Atomic>(stretch) || std::ranges::any_of(inputs, [&](Expr value) { return divergence_.varies(value); }) ||
-                         std::ranges::any_of(used, [&](const Buffer* buffer) { return divergence_.varies(buffer) || arrays_.contains(buffer); });
+    const bool differs =
+        has<Atomic>(stretch) || std::ranges::any_of(inputs, [&](Expr value) { return divergence_.varies(value); }) ||
+        std::ranges::any_of(
+            used, [&](const Buffer* buffer) { return divergence_.varies(buffer) || arrays_.contains(buffer); });
     // Each thread must start from what a uniform variable held before the first of them ran.
     std::unordered_map<const Buffer*, Expr> before;
     for (const Buffer* buffer : used)
-      if (variables_.contains(buffer) && !variables_.at(buffer).varies()) before[buffer] = out.load(variables_.at(buffer).buffer);
+      if (variables_.contains(buffer) && !variables_.at(buffer).varies())
+        before[buffer] = out.load(variables_.at(buffer).buffer);
 
     const auto for_member = [&](Emitter& here, Expr thread, Expr lane) {
       const Expr member = thread * kernel_.lanes + lane;
@@ -125,7 +140,9 @@ class Fission {
       for (const Expr value : inputs)
         if (values_.contains(value)) cloner.replace(value, values_.at(value).load(member, here));
       for (const Buffer* buffer : used)
-        if (variables_.contains(buffer)) cloner.replace(buffer, here.variable(before.contains(buffer) ? before[buffer] : variables_.at(buffer).load(member, here)));
+        if (variables_.contains(buffer))
+          cloner.replace(buffer, here.variable(before.contains(buffer) ? before[buffer]
+                                                                       : variables_.at(buffer).load(member, here)));
       Block work = cloner(without_moved_declarations(stretch));
       walk_mutable(work, [&](Stmt& stmt) {
         for_each_access(stmt, [&](Access& access, Type type) {
@@ -138,17 +155,20 @@ class Fission {
       for (const Buffer* buffer : changed)
         if (variables_.contains(buffer)) variables_.at(buffer).store(member, here.load(cloner(buffer)), here);
       for (const Stmt& stmt : stretch)
-        if (const Expr value = definition_of(stmt); value && values_.contains(value)) values_.at(value).store(member, cloner(value), here);
+        if (const Expr value = definition_of(stmt); value && values_.contains(value))
+          values_.at(value).store(member, cloner(value), here);
     };
     out.loop(Loop::serial, differs ? kernel_.threads : 1, [&](Emitter& outer, Expr thread) {
-      outer.loop(differs && kernel_.lanes > 1 ? Loop::lane : Loop::serial, differs ? kernel_.lanes : 1, [&](Emitter& inner, Expr lane) { for_member(inner, thread, lane); });
+      outer.loop(differs && kernel_.lanes > 1 ? Loop::lane : Loop::serial, differs ? kernel_.lanes : 1,
+                 [&](Emitter& inner, Expr lane) { for_member(inner, thread, lane); });
     });
   }
 
   Block without_moved_declarations(Statements stretch) const {
     Block kept(stretch.begin(), stretch.end());
     rewrite(kept, pool_, [&](const Stmt& stmt, Emitter&) {
-      return stmt.is<Declare>() && (stmt.as<Declare>()->buffer->is_shared() || arrays_.contains(stmt.as<Declare>()->buffer));
+      return stmt.is<Declare>() &&
+             (stmt.as<Declare>()->buffer->is_shared() || arrays_.contains(stmt.as<Declare>()->buffer));
     });
     return kept;
   }

@@ -12,7 +12,8 @@ bool can_flatten(const Block& arm, bool may_speculate) {
   const BufferSet own = declared_buffers(arm);
   const auto escapes = [&](const Stmt& stmt) {
     return has<Atomic, Barrier, Shuffle, Report>(only(stmt)) ||
-           std::ranges::any_of(written_buffers(only(stmt)), [&](const Buffer* buffer) { return !own.contains(buffer); });
+           std::ranges::any_of(written_buffers(only(stmt)),
+                               [&](const Buffer* buffer) { return !own.contains(buffer); });
   };
   BufferSet stored;
   return std::ranges::all_of(arm, [&](const Stmt& stmt) {
@@ -36,7 +37,10 @@ void localise_truths(Block& arm, Pool& pool) {
     Block result;
     Emitter out(pool, result);
     const Buffer* copy = out.variable(out.load(variable));
-    walk_mutable(arm, [&](Stmt& stmt) { for_each_access(stmt, [&](Access& access, Type) { access.buffer = access.buffer == variable ? copy : access.buffer; }); });
+    walk_mutable(arm, [&](Stmt& stmt) {
+      for_each_access(stmt,
+                      [&](Access& access, Type) { access.buffer = access.buffer == variable ? copy : access.buffer; });
+    });
     append(result, std::move(arm));
     out.store(variable, out.load(copy));
     arm = std::move(result);
@@ -49,12 +53,20 @@ void split_truth(Block& block, const Load& running, Pool& pool) {
   for (auto declaration = block.begin(); declaration != block.end(); ++declaration) {
     for (Block* inner : blocks_of(*declaration)) split_truth(*inner, running, pool);
     const Buffer* variable = declaration->is<Declare>() ? declaration->as<Declare>()->buffer : nullptr;
-    const auto read = std::find_if(declaration, block.end(), [&](const Stmt& stmt) { return stmt.is<Load>() && stmt.as<Load>()->from.buffer == variable; });
+    const auto read = std::find_if(declaration, block.end(), [&](const Stmt& stmt) {
+      return stmt.is<Load>() && stmt.as<Load>()->from.buffer == variable;
+    });
     if (read == block.end() || !variable->type.is_bool()) continue;
     const Statements between(declaration + 1, read), after(read + 1, block.end());
     const auto touches = [&](const Use& use) { return use.buffer() == variable; };
-    const auto sets_from_running = [&](const Use& use) { return touches(use) && use.writes && assuming_truth(use.stmt->as<Store>()->value, running.result, true) != use.stmt->as<Store>()->value; };
-    const auto updates = [&](const Stmt& stmt) { return stmt.is<Store>() && stmt.as<Store>()->to.buffer == running.from.buffer && stmt.as<Store>()->to.index == running.from.index; };
+    const auto sets_from_running = [&](const Use& use) {
+      return touches(use) && use.writes &&
+             assuming_truth(use.stmt->as<Store>()->value, running.result, true) != use.stmt->as<Store>()->value;
+    };
+    const auto updates = [&](const Stmt& stmt) {
+      return stmt.is<Store>() && stmt.as<Store>()->to.buffer == running.from.buffer &&
+             stmt.as<Store>()->to.index == running.from.index;
+    };
     const std::vector<Use> inside = uses_in(between);
     const bool is_inside = defined_values(between).contains(running.result);
     if (std::ranges::none_of(inside, sets_from_running) || std::ranges::any_of(uses_in(after), touches) ||
@@ -75,9 +87,12 @@ void split_truth(Block& block, const Load& running, Pool& pool) {
     });
     append(result, std::move(arms));
     const Expr now = is_inside ? out.load(running.from, running.result.type()) : running.result;
-    const bool is_bool = any_statement(between, [&](const Stmt& stmt) { return stmt.is<Store>() && uses(stmt.as<Store>()->value, resize(running.result, boolean)); });
+    const bool is_bool = any_statement(between, [&](const Stmt& stmt) {
+      return stmt.is<Store>() && uses(stmt.as<Store>()->value, resize(running.result, boolean));
+    });
     const Expr when_true = out.load(if_true);
-    ExprMap chosen{{read->as<Load>()->result, select(is_bool ? resize(now, boolean) : ~equal(now, 0), when_true, out.load(variable))}};
+    ExprMap chosen{{read->as<Load>()->result,
+                    select(is_bool ? resize(now, boolean) : ~equal(now, 0), when_true, out.load(variable))}};
     Block rest(after.begin(), after.end());
     substitute_all(rest, chosen);
     append(result, std::move(rest));
@@ -91,12 +106,14 @@ Expr in_some_order(Expr condition, const ExprSet& running, bool holds = true) {
   if (!uses_any(condition, running)) return holds ? condition : ~condition;
   if (const Expr opposite = negated(condition)) return in_some_order(opposite, running, !holds);
   if (!condition.is(Op::bit_and) && !condition.is(Op::bit_or)) return condition.pool().truth(true);
-  return binary(condition.is(Op::bit_and) == holds ? Op::bit_and : Op::bit_or, in_some_order(condition[0], running, holds), in_some_order(condition[1], running, holds));
+  return binary(condition.is(Op::bit_and) == holds ? Op::bit_and : Op::bit_or,
+                in_some_order(condition[0], running, holds), in_some_order(condition[1], running, holds));
 }
 
 void mask_loads(Block& arm, Expr taken) {
   for (Stmt& stmt : arm) {
-    if (Load* load = stmt.as<Load>(); load != nullptr && !load->from.buffer->is_variable()) load->from = masked(load->from, taken);
+    if (Load* load = stmt.as<Load>(); load != nullptr && !load->from.buffer->is_variable())
+      load->from = masked(load->from, taken);
     if (stmt.is<If>())
       for (Block* inner : blocks_of(stmt)) mask_loads(*inner, taken);
     else if (stmt.is<For, While>())
@@ -117,7 +134,9 @@ void flatten(If& branch, Emitter& out) {
       }
       const auto twin = std::ranges::find_if(stores, [&](const Stmt& other) {
         const Access& place = other.as<Store>()->to;
-        return place.buffer == store->to.buffer && place.index == store->to.index && other.as<Store>()->value.type() == store->value.type() && place.mask == ~taken && store->to.is_unmasked();
+        return place.buffer == store->to.buffer && place.index == store->to.index &&
+               other.as<Store>()->value.type() == store->value.type() && place.mask == ~taken &&
+               store->to.is_unmasked();
       });
       // Merged, the store takes its twin's place, so no other may lie on that buffer.
       const auto is_on_buffer = [&](const Stmt& other) { return other.as<Store>()->to.buffer == store->to.buffer; };
@@ -142,9 +161,12 @@ bool hoist_repeated_load(Block& block) {
     for (auto later = branch + 1; later != block.end() && later->is<Load>(); ++later) {
       const Load& load = *later->as<Load>();
       const Statements between(branch, later);
-      const auto repeats = [&](const Use& use) { return use.buffer() == load.from.buffer && use.access->index == load.from.index; };
-      if (!load.from.buffer->is_global() || !load.from.is_unmasked() || std::ranges::none_of(inside, repeats) || has<Report, Atomic>(between) ||
-          written_buffers(between).contains(load.from.buffer) || uses_any(load.from.index, defined_values(between)))
+      const auto repeats = [&](const Use& use) {
+        return use.buffer() == load.from.buffer && use.access->index == load.from.index;
+      };
+      if (!load.from.buffer->is_global() || !load.from.is_unmasked() || std::ranges::none_of(inside, repeats) ||
+          has<Report, Atomic>(between) || written_buffers(between).contains(load.from.buffer) ||
+          uses_any(load.from.index, defined_values(between)))
         continue;
       std::rotate(branch, later, later + 1);
       return true;
@@ -162,7 +184,9 @@ bool flatten_in(For& loop, Pool& pool) {
   ExprSet updated, updated_by_all;
   std::vector<Load> running;
   for (const Use& load : uses) {
-    const auto writes_there = [&](const Use& use) { return use.writes && use.buffer() == load.buffer() && use.access->index == load.access->index; };
+    const auto writes_there = [&](const Use& use) {
+      return use.writes && use.buffer() == load.buffer() && use.access->index == load.access->index;
+    };
     if (!load.stmt->is<Load>() || own.contains(load.buffer()) || std::ranges::none_of(uses, writes_there)) continue;
     updated.insert(definition_of(*load.stmt));
     if (!uses_any(load.access->index, changing)) updated_by_all.insert(definition_of(*load.stmt));
@@ -174,7 +198,9 @@ bool flatten_in(For& loop, Pool& pool) {
     If* branch = stmt.as<If>();
     if (branch == nullptr || !uses_any(branch->condition, updated)) return false;
     const BufferSet inner = declared_buffers(only(stmt));
-    const bool sets_truths = std::ranges::all_of(written_buffers(only(stmt)), [&](const Buffer* buffer) { return inner.contains(buffer) || (buffer->is_variable() && buffer->type.is_bool()); });
+    const bool sets_truths = std::ranges::all_of(written_buffers(only(stmt)), [&](const Buffer* buffer) {
+      return inner.contains(buffer) || (buffer->is_variable() && buffer->type.is_bool());
+    });
     const bool may_load = sets_truths || uses_any(branch->condition, updated_by_all);
     if (may_load)
       for (Block* arm : blocks_of(stmt)) localise_truths(*arm, pool);
@@ -196,7 +222,8 @@ bool flatten_branches(Block& block, Pool& pool) {
   // Innermost first: that is where a place is the same for all iterations.
   for (Stmt& stmt : block) {
     for (Block* inner : blocks_of(stmt)) changed |= flatten_branches(*inner, pool);
-    if (!changed && is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1) changed = flatten_in(*stmt.as<For>(), pool);
+    if (!changed && is_loop(stmt, Loop::parallel) && stmt.as<For>()->extent.range().high > 1)
+      changed = flatten_in(*stmt.as<For>(), pool);
   }
   return changed;
 }

@@ -45,7 +45,8 @@ class NestFormer {
     std::vector<const Stmt*> candidates;
     walk(region, [&](const Stmt& stmt) {
       const For* loop = stmt.as<For>();
-      if (loop != nullptr && !uses_any(loop->extent, changing) && (loop->kind == Loop::parallel || axes.empty() || loop->extent.range().high >= shortest_new_axis))
+      if (loop != nullptr && !uses_any(loop->extent, changing) &&
+          (loop->kind == Loop::parallel || axes.empty() || loop->extent.range().high >= shortest_new_axis))
         candidates.push_back(&stmt);
     });
     std::ranges::stable_partition(candidates, [](const Stmt* stmt) { return is_loop(*stmt, Loop::parallel); });
@@ -69,8 +70,9 @@ class NestFormer {
     Block rest;
     for (Stmt& stmt : region) {
       Load* load = stmt.as<Load>();
-      const bool moves = load != nullptr && load->from.buffer->is_global() && !written.contains(load->from.buffer) && uses(extent, load->result) &&
-                         !uses_any(load->from.index, changing) && !uses_any(load->from.mask, changing);
+      const bool moves = load != nullptr && load->from.buffer->is_global() && !written.contains(load->from.buffer) &&
+                         uses(extent, load->result) && !uses_any(load->from.index, changing) &&
+                         !uses_any(load->from.mask, changing);
       if (moves) load->from = masked(load->from, runs);
       (moves ? before : rest).push_back(std::move(stmt));
     }
@@ -101,10 +103,11 @@ class NestFormer {
       } else {
         attempt.crosses_loop = true;
         bool succeeded = true;
-        Emitter(pool_, out, stmt.where).loop(loop->kind, attempt.cloner(loop->extent), [&](Emitter& inside, Expr index) {
-          attempt.cloner.replace(loop->index, index);
-          succeeded = dissolve(loop->body, attempt, inside.block());
-        });
+        Emitter(pool_, out, stmt.where)
+            .loop(loop->kind, attempt.cloner(loop->extent), [&](Emitter& inside, Expr index) {
+              attempt.cloner.replace(loop->index, index);
+              succeeded = dissolve(loop->body, attempt, inside.block());
+            });
         if (!succeeded) return false;
       }
     }
@@ -115,7 +118,9 @@ class NestFormer {
   bool is_sibling(const Stmt& stmt, const For& model) {
     const For& loop = *stmt.as<For>();
     const Expr zero = pool_.index(0);
-    const auto has_same_range = [&](const Stmt& other) { return other.is<For>() && maximum(other.as<For>()->extent, zero) == maximum(model.extent, zero); };
+    const auto has_same_range = [&](const Stmt& other) {
+      return other.is<For>() && maximum(other.as<For>()->extent, zero) == maximum(model.extent, zero);
+    };
     if (any_statement(loop.body, [&](const Stmt& inner) { return inner.as<For>() == &model; })) return false;
     const bool writes_own_elements = std::ranges::all_of(uses_in(loop.body), [&](const Use& use) {
       return !use.writes || !use.buffer()->is_shared() || uses(use.access->index, loop.index);

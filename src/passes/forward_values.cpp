@@ -42,7 +42,8 @@ class Contents {
   void forget_effects(const Stmt& stmt) {
     for (const Buffer* buffer : written_buffers(only(stmt))) known_.erase(buffer);
     // Other threads' writes may become visible.
-    if (has<Barrier, Atomic, Launch>(only(stmt))) std::erase_if(known_, [](const auto& entry) { return entry.first->is_shared(); });
+    if (has<Barrier, Atomic, Launch>(only(stmt)))
+      std::erase_if(known_, [](const auto& entry) { return entry.first->is_shared(); });
   }
 
  private:
@@ -121,16 +122,20 @@ class Forwarder {
     if ((old == store.value && !must_stay) || store.to.mask.is_constant(0)) return false;
     contents.forget(store.to, store.value.type());
     if (store.to.is_unmasked() || old)
-      contents.remember(element(store.to.buffer, store.to.index), old ? select(store.to.mask, store.value, old) : store.value);
-    return recognise_ != Recognise::accumulations || !old || !recogniser.replace(store, old, is_contended(store.to), out);
+      contents.remember(element(store.to.buffer, store.to.index),
+                        old ? select(store.to.mask, store.value, old) : store.value);
+    return recognise_ != Recognise::accumulations || !old ||
+           !recogniser.replace(store, old, is_contended(store.to), out);
   }
 
   /// Whether several iterations of a parallel loop may write this place.
   bool is_contended(const Access& place) const {
     const auto declared = depth_.find(place.buffer);
     const Polynomial index = Polynomial::of(place.index);
-    return std::any_of(parallel_.begin() + static_cast<std::ptrdiff_t>(declared == depth_.end() ? 0 : declared->second), parallel_.end(),
-                       [&](const Axis& axis) { return axis.extent.range().high > 1 && index.stride(axis.index) == Polynomial(); });
+    return std::any_of(parallel_.begin() + static_cast<std::ptrdiff_t>(declared == depth_.end() ? 0 : declared->second),
+                       parallel_.end(), [&](const Axis& axis) {
+                         return axis.extent.range().high > 1 && index.stride(axis.index) == Polynomial();
+                       });
   }
 
   void branch(Stmt& stmt, Contents& contents) {
@@ -145,13 +150,15 @@ class Forwarder {
       const Access place = whole(buffer, pool_);
       const Expr a = taken.certain(place, buffer->type), b = skipped.certain(place, buffer->type);
       // Merging other values would compute both sides of every branch.
-      if (a && b && (a == b || (buffer->type == boolean && is_cheap(a) && is_cheap(b))) && !uses_any(a, hidden) && !uses_any(b, hidden))
+      if (a && b && (a == b || (buffer->type == boolean && is_cheap(a) && is_cheap(b))) && !uses_any(a, hidden) &&
+          !uses_any(b, hidden))
         contents.remember(place, select(branch.condition, a, b));
     }
   }
 
   static bool is_cheap(Expr value) {
-    return !contains(value, [](Expr node) { return node.is(Op::math) && info(node->function()).cost != MathCost::instruction; });
+    return !contains(
+        value, [](Expr node) { return node.is(Op::math) && info(node->function()).cost != MathCost::instruction; });
   }
 
   void loop(Stmt& stmt, Contents inside) {

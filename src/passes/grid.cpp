@@ -51,7 +51,8 @@ Kernel as_kernel(const Block& body, const GridSymbols& grid, Context& context) {
     fail("a group of {} work-items is too large: this device allows {}", members, context.target.max_threads);
   walk(body, [&](const Stmt& stmt) {
     if (const auto* shuffle = stmt.as<Shuffle>(); shuffle != nullptr && members % shuffle->width != 0)
-      fail("sub-group operations need groups of a multiple of {} work-items, and this grid's have {}", shuffle->width, members);
+      fail("sub-group operations need groups of a multiple of {} work-items, and this grid's have {}", shuffle->width,
+           members);
   });
   Block work = to_axes(body);
   tidy(work, pool);
@@ -65,7 +66,8 @@ Kernel as_kernel(const Block& body, const GridSymbols& grid, Context& context) {
   for (std::size_t d = 0; d < 3; ++d) {
     const Expr count = maximum(all[2 * d].extent, pool.index(1)), threads = locals[d].extent / (d == 0 ? lanes : 1);
     const Expr position = thread % threads;
-    decode.replace(all[2 * d].index, group % count).replace(locals[d].index, d == 0 ? position * lanes + kernel.lane : position);
+    decode.replace(all[2 * d].index, group % count)
+        .replace(locals[d].index, d == 0 ? position * lanes + kernel.lane : position);
     group = group / count;
     thread = thread / threads;
   }

@@ -14,7 +14,8 @@ using enum Action::Kind;
 
 /// The power of two at or below `value`, within limits.
 int power_below(std::int64_t value, std::int64_t most) {
-  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, 1, std::max<std::int64_t>(most, 1)))));
+  return static_cast<int>(
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, 1, std::max<std::int64_t>(most, 1)))));
 }
 
 int power_above(std::int64_t value, std::int64_t most) { return power_below(2 * value - 1, most); }
@@ -23,7 +24,10 @@ int power_above(std::int64_t value, std::int64_t most) { return power_below(2 * 
 class Ranker {
  public:
   Ranker(const Nest& nest, Context& context)
-      : nest_(nest), target_(context.target), facts_(survey(nest, context)), combines_(!nest.reductions.empty() || !nest.privatised.empty()) {}
+      : nest_(nest),
+        target_(context.target),
+        facts_(survey(nest, context)),
+        combines_(!nest.reductions.empty() || !nest.privatised.empty()) {}
 
  protected:
   std::int64_t extent(int axis) const { return facts_.extents[static_cast<std::size_t>(axis)]; }
@@ -31,10 +35,14 @@ class Ranker {
   /// How many copies of the body the compile time and the registers allow.
   int most_copies(std::int64_t register_bytes) const {
     constexpr std::int64_t largest_code = 2000;
-    return static_cast<int>(std::max<std::int64_t>(1, std::min(largest_code / std::max<std::int64_t>(facts_.size, 1), register_bytes / std::max<std::int64_t>(facts_.state_bytes, 4))));
+    return static_cast<int>(
+        std::max<std::int64_t>(1, std::min(largest_code / std::max<std::int64_t>(facts_.size, 1),
+                                           register_bytes / std::max<std::int64_t>(facts_.state_bytes, 4))));
   }
 
-  bool reuse_pays() const { return facts_.reuse && facts_.reuse->steps >= 12 && extent(facts_.reuse->x) >= 24 && extent(facts_.reuse->y) >= 12; }
+  bool reuse_pays() const {
+    return facts_.reuse && facts_.reuse->steps >= 12 && extent(facts_.reuse->x) >= 24 && extent(facts_.reuse->y) >= 12;
+  }
 
   /// Group memory left for staging.
   std::int64_t room(int members) const {
@@ -45,9 +53,12 @@ class Ranker {
 
   void add(bool is_best, Schedule schedule, std::int64_t most_groups) {
     if (combines_) schedule.push_back({limit_groups, static_cast<int>(std::max<std::int64_t>(most_groups, 1))});
-    std::erase_if(schedule, [](const Action& action) { return action.amount == 1 && action.kind != limit_groups && action.kind != stage; });
+    std::erase_if(schedule, [](const Action& action) {
+      return action.amount == 1 && action.kind != limit_groups && action.kind != stage;
+    });
     std::vector<Schedule>& list = is_best && best_.empty() ? best_ : others_;
-    if (std::ranges::count(best_, schedule) + std::ranges::count(others_, schedule) == 0) list.push_back(std::move(schedule));
+    if (std::ranges::count(best_, schedule) + std::ranges::count(others_, schedule) == 0)
+      list.push_back(std::move(schedule));
   }
 
   std::vector<Schedule> ranked() {
@@ -72,7 +83,10 @@ class GpuRanker : Ranker {
     const std::int64_t full = std::int64_t{target_.units} * 1024;  // Threads that keep the device busy.
     if (facts_.reuse) {
       const int most = most_copies(target_.registers * 2);
-      const auto fills = [&](int side) { return facts_.iterations / (side * side * 256) >= target_.units * 3 / 4 && extent(facts_.reuse->x) > side * 8 && extent(facts_.reuse->y) > side * 8; };
+      const auto fills = [&](int side) {
+        return facts_.iterations / (side * side * 256) >= target_.units * 3 / 4 && extent(facts_.reuse->x) > side * 8 &&
+               extent(facts_.reuse->y) > side * 8;
+      };
       for (const auto [x, y] : {std::pair(8, 8), {4, 8}, {4, 4}, {2, 2}, {1, 1}})
         if (x * y <= most) tile(reuse_pays() && (fills(y) || y == 1), x, y, x * y >= 32 ? 8 : 16);
       if (most >= 64) tile(false, 8, 8, 16);
@@ -80,22 +94,42 @@ class GpuRanker : Ranker {
     if (facts_.team) {
       const Survey::Team& team = *facts_.team;
       const bool is_starved = facts_.iterations < full && team.steps >= 256;
-      const bool pays = target_.shuffle_width > 0 && (is_starved || (team.suits_memory && (team.steps == 0 || team.steps >= 16)));
-      const int size = team.steps == 0 ? 8 : facts_.iterations * 32 < full / 2 && team.steps >= 4096 ? 256 : power_below(team.steps / 4, 32);
-      const int copies = team.shares_loads && !team.suits_memory ? power_below(facts_.iterations * size / full, std::min(4, most_copies(64))) : 1;
-      const int width = team.is_aligned && team.suits_memory && team.steps >= 4 * size ? std::min(4, 16 / facts_.element_bytes) : 1;
+      const bool pays =
+          target_.shuffle_width > 0 && (is_starved || (team.suits_memory && (team.steps == 0 || team.steps >= 16)));
+      const int size = team.steps == 0                                           ? 8
+                       : facts_.iterations * 32 < full / 2 && team.steps >= 4096 ? 256
+                                                                                 : power_below(team.steps / 4, 32);
+      const int copies = team.shares_loads && !team.suits_memory
+                             ? power_below(facts_.iterations * size / full, std::min(4, most_copies(64)))
+                             : 1;
+      const int width =
+          team.is_aligned && team.suits_memory && team.steps >= 4 * size ? std::min(4, 16 / facts_.element_bytes) : 1;
+      // Where the elements lie along the axis, each member takes a whole memory sector of them.
+      if (team.streams_along_axis && most_copies(64) >= 8) {
+        share(pays, 16, 1, 32 / std::max(facts_.element_bytes, 4));
+        share(false, 32, 1, 8);
+        share(false, 8, 1, 4);
+        share(false, 16, 1, 4);
+      }
       share(pays, std::max(size, 4), width, copies);
       share(false, size == 32 ? 8 : 32, 1, 2);
     }
     if (facts_.transposed && room(256) >= 64 * 65 * facts_.element_bytes)
       add(extent(facts_.x) >= 32 && extent(*facts_.transposed) >= 32 && most_copies(1024) >= 16,
-          {{threads, 32, facts_.x}, {unroll, 2, facts_.x}, {threads, 8, *facts_.transposed}, {unroll, 8, *facts_.transposed}, {stage, 1}}, groups());
+          {{threads, 32, facts_.x},
+           {unroll, 2, facts_.x},
+           {threads, 8, *facts_.transposed},
+           {unroll, 8, *facts_.transposed},
+           {stage, 1}},
+          groups());
     const int copies = facts_.has_uneven_loops ? 1 : power_below(facts_.iterations / full, most_copies(64));
     const bool streams = !facts_.has_loops && facts_.is_contiguous;
-    if (facts_.has_neighbours)
-      map(true, std::min(copies / std::min(copies, 4), 4), std::min(copies, 4));
-    else
+    if (facts_.has_neighbours) {
+      map(true, 1, std::min(copies, 4), 128);
+      if (most_copies(256) >= 8) map(false, 4, 2, 64);
+    } else {
       map(true, streams ? std::min(copies, combines_ ? 16 : 4) : 1, 1);
+    }
     map(false, 1, 1);
     map(false, 4, facts_.y >= 0 && most_copies(64) >= 8 ? 2 : 1);
     return ranked();
@@ -126,14 +160,17 @@ class GpuRanker : Ranker {
     }
   }
 
-  void map(bool is_best, int along_x, int along_y) {
+  void map(bool is_best, int along_x, int along_y, int row = 32) {
     along_x = power_below(extent(facts_.x) / 32, along_x);
     const int wide = facts_.is_aligned ? std::min({along_x, 4, 16 / facts_.element_bytes}) : 1;
     Schedule schedule{{unroll, wide, facts_.x}};
     if (facts_.y >= 0) schedule.push_back({unroll, along_y, facts_.y});
     // Small groups spread a small nest over more of the device.
-    const int size = facts_.has_loops && !combines_ ? std::clamp(power_below(facts_.iterations / target_.units / 4, 128), 32, group_size()) : group_size();
-    add_threads(schedule, size, divide_up(extent(facts_.x), along_x), facts_.has_neighbours || facts_.has_uneven_loops ? (facts_.y >= 0 ? 32 : size) : size);
+    const int size = facts_.has_loops && !combines_
+                         ? std::clamp(power_below(facts_.iterations / target_.units / 4, 128), 32, group_size())
+                         : group_size();
+    add_threads(schedule, size, divide_up(extent(facts_.x), along_x),
+                facts_.has_neighbours || facts_.has_uneven_loops ? (facts_.y >= 0 ? row : size) : size);
     schedule.push_back({unroll, along_x / wide, facts_.x});
     add(is_best, std::move(schedule), groups());
   }
@@ -146,8 +183,15 @@ class GpuRanker : Ranker {
     while (depth > 1 && (needed() > room(256) || depth * step_size * along_x * along_y > 16000)) depth /= 2;
     if (needed() > room(256) || group_size() < 256) return;
     add(is_best,
-        {{unroll, std::min(along_x, wide), x}, {unroll, std::min(along_y, wide), y}, {threads, 8, x}, {threads, 4, y}, {threads, 2, x}, {threads, 4, y},
-         {unroll, std::max(along_x / wide, 1), x}, {unroll, std::max(along_y / wide, 1), y}, {stage, depth}},
+        {{unroll, std::min(along_x, wide), x},
+         {unroll, std::min(along_y, wide), y},
+         {threads, 8, x},
+         {threads, 4, y},
+         {threads, 2, x},
+         {threads, 4, y},
+         {unroll, std::max(along_x / wide, 1), x},
+         {unroll, std::max(along_y / wide, 1), y},
+         {stage, depth}},
         groups());
   }
 
@@ -165,8 +209,10 @@ class CpuRanker : Ranker {
 
   std::vector<Schedule> run() {
     if (facts_.reuse) {
-      const int most = std::min<int>(most_copies(target_.registers * 3 * std::max(facts_.element_bytes, 4) / 4), static_cast<int>(240 / std::max<std::int64_t>(facts_.reuse->step_size, 1)) + 1);
-      const int columns = power_above(divide_up(extent(facts_.reuse->x), vector()), std::min(target_.registers / 8, std::max(most / 4, 1)));
+      const int most = std::min<int>(most_copies(target_.registers * 3 * std::max(facts_.element_bytes, 4) / 4),
+                                     static_cast<int>(240 / std::max<std::int64_t>(facts_.reuse->step_size, 1)) + 1);
+      const int columns = power_above(divide_up(extent(facts_.reuse->x), vector()),
+                                      std::min(target_.registers / 8, std::max(most / 4, 1)));
       const int rows = std::clamp(most / columns, 1, columns == 1 ? 8 : 6);
       tile(reuse_pays(), columns, rows, 256, 256);
       tile(false, columns, std::min(rows, 4), 128, 128);
@@ -175,16 +221,25 @@ class CpuRanker : Ranker {
       const Survey::Team& team = *facts_.team;
       const bool is_starved = extent(facts_.x) * 2 <= vector() && team.steps >= 64;
       const int copies = team.shares_loads ? power_below(extent(facts_.x) / 8, std::min(4, most_copies(32))) : 1;
-      share(is_starved || (team.suits_memory && (team.steps == 0 || team.steps >= vector())), team.steps >= 256 && copies == 1 ? 2 : 1, copies);
+      share(is_starved || (team.suits_memory && (team.steps == 0 || team.steps >= vector())),
+            team.steps >= 256 && copies == 1 ? 2 : 1, copies);
       share(false, 1, 2);
     }
     if (facts_.transposed && vector() * vector() * 16 * facts_.element_bytes < room(vector() * 256))
       add(extent(facts_.x) >= 32 && extent(*facts_.transposed) >= 32,
-          {{lanes, vector(), facts_.x}, {unroll, std::min(4, power_below(most_copies(1024), 4)), facts_.x}, {threads, 64, *facts_.transposed}, {stage, 1}}, groups());
+          {{lanes, vector(), facts_.x},
+           {unroll, std::min(4, power_below(most_copies(1024), 4)), facts_.x},
+           {threads, 64, *facts_.transposed},
+           {stage, 1}},
+          groups());
     // Two registers' worth of lanes hide the latency of a loop that copies cannot share.
-    const bool is_chain = facts_.has_uneven_loops ? facts_.state_bytes <= 32 && facts_.is_contiguous : !nest_.reductions.empty() && !facts_.has_loops && facts_.size < 40;
+    const bool is_chain = facts_.has_uneven_loops ? facts_.state_bytes <= 32 && facts_.is_contiguous
+                                                  : !nest_.reductions.empty() && !facts_.has_loops && facts_.size < 40;
     const int copies = most_copies(target_.registers * 2);
-    map(true, vector() * (is_chain ? 2 : 1), facts_.has_loops && !facts_.has_uneven_loops ? power_below(std::min<std::int64_t>(copies, 160 / std::max<std::int64_t>(facts_.size, 1)), 8) : 1,
+    map(true, vector() * (is_chain ? 2 : 1),
+        facts_.has_loops && !facts_.has_uneven_loops
+            ? power_below(std::min<std::int64_t>(copies, 160 / std::max<std::int64_t>(facts_.size, 1)), 8)
+            : 1,
         facts_.has_neighbours ? power_below(copies, 4) : 1);
     map(false, vector(), 1, 1);
     map(false, vector() * 2, std::min(copies, 2), facts_.y >= 0 && copies >= 4 ? 2 : 1);
@@ -204,20 +259,25 @@ class CpuRanker : Ranker {
   std::int64_t groups() const {
     std::int64_t overhead = 1;
     for (const Privatised& entry : nest_.privatised) overhead += entry.copy->constant_bytes() * 64;
-    return std::clamp<std::int64_t>(facts_.iterations / std::max(overhead / facts_.size, work_per_group / std::max<std::int64_t>(facts_.work, 1) + 1), 1, 256);
+    return std::clamp<std::int64_t>(
+        facts_.iterations /
+            std::max(overhead / facts_.size, work_per_group / std::max<std::int64_t>(facts_.work, 1) + 1),
+        1, 256);
   }
 
   /// Sequential steps along x: as many as cut the axis evenly into groups of enough work.
   Action steps(std::int64_t at_once, std::int64_t copies_elsewhere) const {
     const std::int64_t available = divide_up(extent(facts_.x), at_once);
-    const std::int64_t wanted = std::clamp<std::int64_t>(work_per_group / std::max<std::int64_t>(facts_.work, 1) / at_once / copies_elsewhere, 1, 4096);
+    const std::int64_t wanted = std::clamp<std::int64_t>(
+        work_per_group / std::max<std::int64_t>(facts_.work, 1) / at_once / copies_elsewhere, 1, 4096);
     return {serial, static_cast<int>(divide_up(available, divide_up(available, wanted))), facts_.x};
   }
 
   void map(bool is_best, int width, int along_x, int along_y) {
     width = power_above(extent(facts_.x), width);
     along_x = power_below(extent(facts_.x) / width / (facts_.y < 0 ? cores() : 1), along_x);
-    Schedule schedule{{lanes, width, facts_.x}, {unroll, along_x, facts_.x}, steps(std::int64_t{width} * along_x, along_y)};
+    Schedule schedule{
+        {lanes, width, facts_.x}, {unroll, along_x, facts_.x}, steps(std::int64_t{width} * along_x, along_y)};
     if (facts_.y >= 0) schedule.push_back({unroll, along_y, facts_.y});
     add(is_best, std::move(schedule), groups());
   }
@@ -225,18 +285,32 @@ class CpuRanker : Ranker {
   /// Blocks of registers are the threads of a group, which packs its panels once for all of them.
   void tile(bool is_best, int columns, int rows, int side, int depth) {
     const auto [x, y, x_bytes, y_bytes, steps, step_size] = *facts_.reuse;
-    const std::int64_t across = divide_up(extent(x), std::int64_t{vector()} * columns), down = divide_up(extent(y), rows);
-    std::int64_t tiles_across = divide_up(extent(x), side * 4 / std::max(facts_.element_bytes, 4)), tiles_down = divide_up(extent(y), side);
+    const std::int64_t across = divide_up(extent(x), std::int64_t{vector()} * columns),
+                       down = divide_up(extent(y), rows);
+    std::int64_t tiles_across = divide_up(extent(x), side * 4 / std::max(facts_.element_bytes, 4)),
+                 tiles_down = divide_up(extent(y), side);
     const std::int64_t batches = std::max<std::int64_t>(facts_.iterations / extent(x) / extent(y), 1);
     const auto is_balanced = [&] {
       const std::int64_t count = batches * tiles_across * tiles_down;
       return count * 10 >= round_up(count, cores()) * 9;
     };
-    while (!is_balanced() && facts_.iterations / batches / tiles_across / tiles_down * steps > 4 * work_per_group * 8 && tiles_down * 8 < down) ++tiles_down;
-    const auto threads_across = static_cast<int>(divide_up(across, tiles_across)), threads_down = static_cast<int>(divide_up(down, tiles_down));
+    while (!is_balanced() && facts_.iterations / batches / tiles_across / tiles_down * steps > 4 * work_per_group * 8 &&
+           tiles_down * 8 < down)
+      ++tiles_down;
+    const auto threads_across = static_cast<int>(divide_up(across, tiles_across)),
+               threads_down = static_cast<int>(divide_up(down, tiles_down));
     depth = static_cast<int>(round_up(divide_up(steps, divide_up(steps, depth)), target_.lanes));
-    while (depth > 16 && depth * (x_bytes * threads_across * vector() * columns + y_bytes * threads_down * rows) > target_.group_bytes / 2) depth = power_below(depth - 1, depth);
-    add(is_best, {{lanes, vector(), x}, {unroll, columns, x}, {unroll, rows, y}, {threads, threads_down, y}, {threads, threads_across, x}, {stage, depth}}, 256);
+    while (depth > 16 && depth * (x_bytes * threads_across * vector() * columns + y_bytes * threads_down * rows) >
+                             target_.group_bytes / 2)
+      depth = power_below(depth - 1, depth);
+    add(is_best,
+        {{lanes, vector(), x},
+         {unroll, columns, x},
+         {unroll, rows, y},
+         {threads, threads_down, y},
+         {threads, threads_across, x},
+         {stage, depth}},
+        256);
   }
 
   void share(bool is_best, int registers, int copies) {
@@ -248,7 +322,8 @@ class CpuRanker : Ranker {
 
 std::vector<Schedule> rank_schedules(const Nest& nest, Context& context) {
   if (nest.axes.empty()) return {{}};
-  if (context.options.standalone != Options::Standalone::no) return {{{threads, 64, survey(nest, context).x}, {limit_groups, 256}}};
+  if (context.options.standalone != Options::Standalone::no)
+    return {{{threads, 64, survey(nest, context).x}, {limit_groups, 256}}};
   return context.target.is_cpu() ? CpuRanker(nest, context).run() : GpuRanker(nest, context).run();
 }
 

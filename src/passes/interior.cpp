@@ -8,7 +8,12 @@ namespace {
 class BorderFinder {
  public:
   BorderFinder(const Block& body, std::span<const TileAxis> axes, Facts& facts, Pool& pool)
-      : axes_(axes), loops_(counted_loops(body)), changing_(defined_values(body)), facts_(facts), pool_(pool), condition_(pool.truth(true)) {
+      : axes_(axes),
+        loops_(counted_loops(body)),
+        changing_(defined_values(body)),
+        facts_(facts),
+        pool_(pool),
+        condition_(pool.truth(true)) {
     for (const TileAxis& axis : axes) changing_.insert(axis.axis.index);
   }
 
@@ -17,9 +22,12 @@ class BorderFinder {
   Expr decide(Expr node) {
     const bool compares = node.is(Op::lt) || node.is(Op::min) || node.is(Op::max) || node.is(Op::eq);
     if (!compares || (node[0].type() != i32 && node[0].type() != i64)) return node;
-    const std::optional<bool> is_less = sign_inside(Polynomial::exactly(node[0]) - Polynomial::exactly(node[1]), node.is(Op::lt));
+    const std::optional<bool> is_less =
+        sign_inside(Polynomial::exactly(node[0]) - Polynomial::exactly(node[1]), node.is(Op::lt));
     if (!is_less) return node;
-    return node.is(Op::eq) ? pool_.truth(false) : node.is(Op::lt) ? pool_.truth(*is_less) : node[*is_less == node.is(Op::min) ? 0 : 1];
+    return node.is(Op::eq)   ? pool_.truth(false)
+           : node.is(Op::lt) ? pool_.truth(*is_less)
+                             : node[*is_less == node.is(Op::min) ? 0 : 1];
   }
 
  private:
@@ -49,7 +57,8 @@ class BorderFinder {
     const std::optional<Bits> is_negative = is_negative_at(margin);
     if (!is_negative || is_negative != is_negative_at(axis.axis.extent - 1 - margin)) return std::nullopt;
     const Expr furthest = at(axis.origin + ((*step > 0) == (*is_negative != 0) ? axis.last : axis.first));
-    condition_ = condition_ & (*is_negative != 0 ? less(furthest + wander.high, 0) : less(zero_is_positive ? -1 : 0, furthest + wander.low));
+    condition_ = condition_ & (*is_negative != 0 ? less(furthest + wander.high, 0)
+                                                 : less(zero_is_positive ? -1 : 0, furthest + wander.low));
     return *is_negative != 0;
   }
 

@@ -8,7 +8,8 @@ namespace gale::passes {
 class Interleaved {
  public:
   /// `statements` hold all accesses to `original`.
-  Interleaved(const Buffer* original, Statements statements, std::int64_t copies, Space space, Pool& pool) : copies_(copies) {
+  Interleaved(const Buffer* original, Statements statements, std::int64_t copies, Space space, Pool& pool)
+      : copies_(copies) {
     int width = 0;
     for (const Use& use : uses_in(statements))
       if (use.buffer() == original) width |= use.type.bytes();

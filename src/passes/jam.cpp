@@ -30,8 +30,9 @@ class Jammer {
           emit(loop->body, inside.block());
         });
       } else if (branch != nullptr && agree(branch->condition)) {
-        out.when(copies_[0](branch->condition), [&](Emitter& inside) { emit(branch->then, inside.block()); },
-                 [&](Emitter& inside) { emit(branch->otherwise, inside.block()); });
+        out.when(
+            copies_[0](branch->condition), [&](Emitter& inside) { emit(branch->then, inside.block()); },
+            [&](Emitter& inside) { emit(branch->otherwise, inside.block()); });
       } else if (const Load* load = stmt.as<Load>()) {
         emit(*load, out);
       } else if (stmt.is<Barrier>() || (declare != nullptr && declare->buffer->is_shared())) {
@@ -49,7 +50,9 @@ class Jammer {
     return std::ranges::all_of(copies_, [&](Cloner& copy) { return copy(expr) == copies_[0](expr); });
   }
 
-  bool agree(const Store& store) { return store.to.buffer->is_shared() && agree(store.to.index) && agree(store.to.mask) && agree(store.value); }
+  bool agree(const Store& store) {
+    return store.to.buffer->is_shared() && agree(store.to.index) && agree(store.to.mask) && agree(store.value);
+  }
 
   void emit(const Load& load, Emitter& out) {
     std::map<std::tuple<const Buffer*, std::uint32_t, std::uint32_t>, Expr> loaded;

@@ -9,7 +9,8 @@ void check_floats(const Block& body, const Context& context) {
     for_each_operand(stmt, [&](Expr operand) {
       if (!context.target.has_double && contains(operand, [](Expr node) { return node.type() == f64; }))
         fail("this device has no double precision, which {} needs: use float, with literals such as 0.5f", stmt.where);
-      if (float_is_inexact && contains(operand, [](Expr node) { return node.type() == f32 && !node->operands.empty(); }))
+      if (float_is_inexact &&
+          contains(operand, [](Expr node) { return node.type() == f32 && !node->operands.empty(); }))
         fail("this device cannot keep denormals or round / and sqrt correctly: allow that with with_math(Math::fast)");
     });
   });
@@ -18,11 +19,13 @@ void check_floats(const Block& body, const Context& context) {
 void check_memory(const Kernel& kernel, const Context& context) {
   std::int64_t group = 0, local = 0;
   for (const Buffer* buffer : declared_buffers(kernel.body))
-    if (!buffer->is_variable()) (buffer->is_shared() ? group : local) += round_up(buffer->constant_bytes(), buffer_alignment);
+    if (!buffer->is_variable())
+      (buffer->is_shared() ? group : local) += round_up(buffer->constant_bytes(), buffer_alignment);
   if (group > context.target.group_bytes)
     fail("the local arrays of a group take {} bytes, and this device has {}", group, context.target.group_bytes);
   if (local > largest_local_bytes)
-    fail("the arrays that one iteration declares take {} bytes, and the limit is {}: pass a gale::Array instead", local, largest_local_bytes);
+    fail("the arrays that one iteration declares take {} bytes, and the limit is {}: pass a gale::Array instead", local,
+         largest_local_bytes);
 }
 
 }  // namespace gale::passes

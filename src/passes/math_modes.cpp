@@ -9,7 +9,8 @@ void apply_math_mode(Block& body, Context& context) {
   rewrite_expressions(body, [&](Expr node) {
     if (!node.type().is_float()) return node;
     const Expr one = context.pool.real(node.type(), 1);
-    if (node.is(Op::div) && mode != Math::strict && node[1].is(Op::math) && node[1]->function() == MathFunction::sqrt && (node[0] == one || mode == Math::fast))
+    if (node.is(Op::div) && mode != Math::strict && node[1].is(Op::math) && node[1]->function() == MathFunction::sqrt &&
+        (node[0] == one || mode == Math::fast))
       return node[0] * math(MathFunction::rsqrt, {node[1][0]});
     if (node.is(Op::div) && mode == Math::fast && node[1].is(Op::constant)) return node[0] * (one / node[1]);
     if (node.is(Op::math) && node->function() == MathFunction::hypot && !context.target.is_cpu()) {

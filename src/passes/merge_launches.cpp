@@ -8,15 +8,20 @@ namespace {
 bool are_independent(const Kernel& a, const Kernel& b) {
   const auto disturbs = [](const Kernel& writer, const Kernel& other) {
     const BufferSet written = written_buffers(writer.body);
-    return std::ranges::any_of(uses_in(other.body), [&](const Use& use) { return use.buffer()->is_global() && written.contains(use.buffer()); });
+    return std::ranges::any_of(uses_in(other.body), [&](const Use& use) {
+      return use.buffer()->is_global() && written.contains(use.buffer());
+    });
   };
   return !disturbs(a, b) && !disturbs(b, a);
 }
 
 bool fit_together(const Kernel& a, const Kernel& b) {
-  const auto has_shared_arrays = [](const Kernel& kernel) { return std::ranges::any_of(declared_buffers(kernel.body), &Buffer::is_shared); };
+  const auto has_shared_arrays = [](const Kernel& kernel) {
+    return std::ranges::any_of(declared_buffers(kernel.body), &Buffer::is_shared);
+  };
   if (!a.groups.is_constant(1) || !b.groups.is_constant(1)) return false;
-  return a.members() == 1 || b.members() == 1 || (a.threads == b.threads && a.lanes == b.lanes && !(has_shared_arrays(a) && has_shared_arrays(b)));
+  return a.members() == 1 || b.members() == 1 ||
+         (a.threads == b.threads && a.lanes == b.lanes && !(has_shared_arrays(a) && has_shared_arrays(b)));
 }
 
 Kernel joined(const Kernel& first, const Kernel& second, Pool& pool) {
@@ -36,7 +41,9 @@ Kernel joined(const Kernel& first, const Kernel& second, Pool& pool) {
 }  // namespace
 
 void merge_launches(Block& host, std::vector<Kernel>& kernels, const Buffer* log, Pool& pool) {
-  const auto kernel_of = [&](const Stmt& stmt) { return stmt.is<Launch>() ? &kernels[static_cast<std::size_t>(stmt.as<Launch>()->kernel)] : nullptr; };
+  const auto kernel_of = [&](const Stmt& stmt) {
+    return stmt.is<Launch>() ? &kernels[static_cast<std::size_t>(stmt.as<Launch>()->kernel)] : nullptr;
+  };
   const auto reports = [&](const Kernel& kernel) { return written_buffers(kernel.body).contains(log); };
   for (auto stmt = host.begin(); stmt != host.end(); ++stmt) {
     for (Block* inner : blocks_of(*stmt)) merge_launches(*inner, kernels, log, pool);
@@ -49,7 +56,9 @@ void merge_launches(Block& host, std::vector<Kernel>& kernels, const Buffer* log
         moving->body.clear();
         break;
       }
-      const bool is_bookkeeping = later->is<Declare, Load, Store, Accumulate>() && std::ranges::all_of(own_uses(*later), [](const Use& use) { return use.buffer()->is_variable(); });
+      const bool is_bookkeeping =
+          later->is<Declare, Load, Store, Accumulate>() &&
+          std::ranges::all_of(own_uses(*later), [](const Use& use) { return use.buffer()->is_variable(); });
       if (other != nullptr ? !are_independent(*moving, *other) : !is_bookkeeping) break;
     }
   }

@@ -59,16 +59,19 @@ void narrow_integers(Kernel& kernel, Pool& pool) {
     if (node->operands.empty() || !std::ranges::all_of(node->operands, fits)) return node;
     if (node.is(Op::lt) || node.is(Op::eq)) return binary(node.op(), half(0), half(1));
     if (node.is(Op::signed_to_float)) return convert(Op::signed_to_float, half(0), node.type());
-    const bool keeps_range = (node.is(Op::div) || node.is(Op::rem) || node.is(Op::min) || node.is(Op::max)) && low_half(node, halves).range().within(node.range());
+    const bool keeps_range = (node.is(Op::div) || node.is(Op::rem) || node.is(Op::min) || node.is(Op::max)) &&
+                             low_half(node, halves).range().within(node.range());
     return keeps_range ? resize(low_half(node, halves), i64) : node;
   });
 
   walk_mutable(kernel.body, [&](Stmt& stmt) {
-    if (For* loop = stmt.as<For>(); loop != nullptr && loop->index.type() == i32) loop->extent = low_half(loop->extent, halves);
+    if (For* loop = stmt.as<For>(); loop != nullptr && loop->index.type() == i32)
+      loop->extent = low_half(loop->extent, halves);
     for_each_access(stmt, [&](Access& access, Type) {
       // Arithmetic that might wrap would hide strides, and keep constants out of addressing modes.
       const Expr narrow = low_half(access.index, halves);
-      if (!access.buffer->is_variable() && fits(access.index) && narrow.range().within(access.index.range())) access.index = narrow;
+      if (!access.buffer->is_variable() && fits(access.index) && narrow.range().within(access.index.range()))
+        access.index = narrow;
     });
   });
 }

@@ -61,7 +61,13 @@ struct Kernel {
   static Kernel with_shape(Expr groups, int threads, int lanes, const Target& target) {
     Pool& pool = groups.pool();
     const auto index = [&](Expr extent) { return extent.range().high <= 1 ? pool.index(0) : pool.counter(extent); };
-    return {index(minimum(groups, pool.index(target.max_groups))), groups, index(pool.index(threads)), threads, index(pool.index(lanes)), lanes, {}};
+    return {index(minimum(groups, pool.index(target.max_groups))),
+            groups,
+            index(pool.index(threads)),
+            threads,
+            index(pool.index(lanes)),
+            lanes,
+            {}};
   }
 
   /// Threads and lanes counted together.

@@ -32,9 +32,15 @@ Expr work_of(const Block& block, const ExprSet& inner, Pool& pool) {
   Block straight;
   for (const Stmt& stmt : block) {
     const For* loop = stmt.as<For>();
-    const Expr steps = loop != nullptr && !contains(loop->extent, [&](Expr node) { return inner.contains(node) || node.type().is_vector(); }) ? minimum(resize(loop->extent, i64), pool.index(most))
-                       : pool.index(loop != nullptr ? std::min(loop->extent.range().high, unknown_steps * 16) : stmt.is<While>() ? unknown_steps : 1);
-    for (const Block* nested : blocks_of(stmt)) work = minimum(work + steps * work_of(*nested, inner, pool), pool.index(most));
+    const Expr steps =
+        loop != nullptr &&
+                !contains(loop->extent, [&](Expr node) { return inner.contains(node) || node.type().is_vector(); })
+            ? minimum(resize(loop->extent, i64), pool.index(most))
+            : pool.index(loop != nullptr    ? std::min(loop->extent.range().high, unknown_steps * 16)
+                         : stmt.is<While>() ? unknown_steps
+                                            : 1);
+    for (const Block* nested : blocks_of(stmt))
+      work = minimum(work + steps * work_of(*nested, inner, pool), pool.index(most));
     if (blocks_of(stmt).empty()) straight.push_back(stmt);
   }
   return work + code_size(straight);
@@ -45,11 +51,13 @@ class Pipeline {
   explicit Pipeline(Context context) : context_(std::move(context)), pool_(context_.pool) {}
 
   Compilation run(Block body, const std::optional<GridSymbols>& grid) {
-    const bool prints = any_statement(body, [](const Stmt& stmt) { return stmt.is<Report>() && stmt.as<Report>()->kind == Report::Kind::print; });
+    const bool prints = any_statement(
+        body, [](const Stmt& stmt) { return stmt.is<Report>() && stmt.as<Report>()->kind == Report::Kind::print; });
     program_.log.buffer = pool_.array(Space::global, 8 * (Log::header_words + (prints ? Log::print_words : 0)));
     const bool has_own_groups = grid && !ignores_groups(body, *grid);
     if (grid && !has_own_groups) body = as_parallel_loops(body, *grid, pool_);
-    if (!grid && has<Barrier, Shuffle>(body)) fail("a kernel that uses a KernelContext needs a Grid: task(id, Grid({{n}}), kernel, ...)");
+    if (!grid && has<Barrier, Shuffle>(body))
+      fail("a kernel that uses a KernelContext needs a Grid: task(id, Grid({{n}}), kernel, ...)");
 
     show("specialised", body);
     canonicalise(body, pool_);
@@ -69,7 +77,8 @@ class Pipeline {
       schedule({{}, {}, std::move(body)}, host);
     } else {
       form_nests(body, pool_, context_.facts);
-      program_.host = split_launches(body, context_, [&](Nest nest, Emitter& host) { schedule(std::move(nest), host); });
+      program_.host =
+          split_launches(body, context_, [&](Nest nest, Emitter& host) { schedule(std::move(nest), host); });
       merge_launches(program_.host, kernels_, program_.log.buffer, pool_);
       lower_accumulations(program_.host, pool_, Targets::all);
     }
@@ -93,21 +102,26 @@ class Pipeline {
     for (const Use& use : uses_in(body)) {
       if (!use.buffer()->is_global()) continue;
       Program::Effect& effect = program_.effects.try_emplace(use.buffer(), false, pool_.truth(false)).first->second;
-      if (use.writes && !std::exchange(effect.writes, true) && !has_own_groups) effect.overwrites = overwrites(body, use.buffer(), context_.facts);
+      if (use.writes && !std::exchange(effect.writes, true) && !has_own_groups)
+        effect.overwrites = overwrites(body, use.buffer(), context_.facts);
     }
   }
 
   void explain(const Nest& nest, const Schedule& chosen) {
     const auto does = [&](Action::Kind kind) { return std::ranges::count(chosen, kind, &Action::kind) > 0; };
     if (nest.axes.empty()) return context_.note(nest.where, "sequential code, run by one thread of the device");
-    context_.note(nest.where, fmt::format("a nest of {} parallel loop{}, scheduled as {}", nest.axes.size(), nest.axes.size() > 1 ? "s" : "", describe(chosen)));
+    context_.note(nest.where, fmt::format("a nest of {} parallel loop{}, scheduled as {}", nest.axes.size(),
+                                          nest.axes.size() > 1 ? "s" : "", describe(chosen)));
     walk(nest.body, [&](const Stmt& stmt) {
       if (is_loop(stmt, Loop::parallel) && !does(Action::Kind::spread))
-        context_.note(stmt.where, "stays inside each iteration: its bounds vary, or the code around it must run once for all of it");
+        context_.note(
+            stmt.where,
+            "stays inside each iteration: its bounds vary, or the code around it must run once for all of it");
       else if (stmt.is<While>())
         context_.note(stmt.where, "is neither tiled nor spread: its number of iterations is not known when it starts");
       else if (stmt.is<For>() && nest.axes.size() > 1 && !does(Action::Kind::stage) && !does(Action::Kind::spread))
-        context_.note(stmt.where, "is not tiled: it is short, or its loads are not shared along two of the parallel loops");
+        context_.note(stmt.where,
+                      "is not tiled: it is short, or its loads are not shared along two of the parallel loops");
     });
   }
 
@@ -157,13 +171,16 @@ class Pipeline {
     show("lowered", kernel.body);
     for (const Use& use : uses_in(kernel.body))
       if (use.access->index.type().is_vector() && use.buffer()->is_global() && !use.stmt->where.empty())
-        context_.note(use.stmt->where, "is done lane by lane in places, where neighbouring iterations' elements are not adjacent");
-    const LoweredKernel& lowered = lowered_.emplace_back(with_parameters(std::move(kernel), std::move(origins_[index])));
+        context_.note(use.stmt->where,
+                      "is done lane by lane in places, where neighbouring iterations' elements are not adjacent");
+    const LoweredKernel& lowered =
+        lowered_.emplace_back(with_parameters(std::move(kernel), std::move(origins_[index])));
     program_.kernels.push_back(lowered.interface());
     ExprSet inner = defined_values(lowered.code.body);
     if (lowered.code.group.is(Op::variable)) inner.insert(lowered.code.group);
     if (lowered.code.thread.is(Op::variable)) inner.insert(lowered.code.thread);
-    Launch start{static_cast<int>(lowered_.size()) - 1, lowered.code.groups, work_of(lowered.code.body, inner, pool_), lowered.values};
+    Launch start{static_cast<int>(lowered_.size()) - 1, lowered.code.groups, work_of(lowered.code.body, inner, pool_),
+                 lowered.values};
     for (const LoweredKernel::Argument& argument : lowered.buffers) start.buffers.push_back(argument.buffer);
     return start;
   }
@@ -174,7 +191,8 @@ class Pipeline {
     const BufferSet written = written_buffers(code.body);
     BufferSet seen;
     for (const Use& use : uses_in(code.body))
-      if (use.buffer()->is_global() && seen.insert(use.buffer()).second) result.buffers.push_back({use.buffer(), written.contains(use.buffer())});
+      if (use.buffer()->is_global() && seen.insert(use.buffer()).second)
+        result.buffers.push_back({use.buffer(), written.contains(use.buffer())});
     result.values = free_values(code.body);
     const std::string fault = find_fault(code.body, result.values);
     require(fault.empty(), fault);

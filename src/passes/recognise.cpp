@@ -31,7 +31,8 @@ std::optional<Contest> as_contest(Expr test, Expr old, Expr value) {
     const std::optional<bool> is_unsigned = old_first ? orders(comparison, old, value) : orders(comparison, value, old);
     const bool is_max = old_first != static_cast<bool>(opposite);
     if (is_unsigned)
-      return Contest{*is_unsigned ? (is_max ? Op::umax : Op::umin) : (is_max ? Op::max : Op::min), opposite || comparison.is(Op::le)};
+      return Contest{*is_unsigned ? (is_max ? Op::umax : Op::umin) : (is_max ? Op::max : Op::min),
+                     opposite || comparison.is(Op::le)};
   }
   return std::nullopt;
 }
@@ -54,7 +55,9 @@ Expr settled(Expr condition, int terms_left = 8) {
   Expr term = condition;
   while (term.is(Op::select) || is_bitwise(term.op())) term = term[0];
   if (term.is(Op::constant) || terms_left == 0) return condition;
-  const auto given = [&](bool value) { return settled(substitute(condition, term, term.pool().truth(value)), terms_left - 1); };
+  const auto given = [&](bool value) {
+    return settled(substitute(condition, term, term.pool().truth(value)), terms_left - 1);
+  };
   const Expr if_false = given(false);
   return if_false.is(Op::constant) && if_false == given(true) ? if_false : condition;
 }
@@ -92,7 +95,8 @@ class Decomposer {
   }
 
   bool add_operation(Expr operation, std::size_t side, Expr mask) {
-    return operation.is(Op::sub) ? add(Op::add, negate(operation[1]), mask) : add(operation.op(), operation[1 - side], mask, operation[side]);
+    return operation.is(Op::sub) ? add(Op::add, negate(operation[1]), mask)
+                                 : add(operation.op(), operation[1 - side], mask, operation[side]);
   }
 
   bool operation(Expr value, Expr mask) {
@@ -107,14 +111,18 @@ class Decomposer {
     if (!uses(condition, old_) && !uses(if_true, old_))  // An assignment overrides whatever came before it.
       return decompose(if_false, mask) && decompose(if_true, mask & condition);
     if (!uses(condition, old_)) return decompose(if_true, mask & condition) && decompose(if_false, mask & ~condition);
-    const auto is_truth = [&](Expr arm) { return !uses(arm, old_) && !arm.type().is_float() && arm.range().within({0, 1}); };
-    if (is_truth(if_true) && is_truth(if_false)) return logical(select(condition, ~equal(if_true, 0), ~equal(if_false, 0)), mask);
+    const auto is_truth = [&](Expr arm) {
+      return !uses(arm, old_) && !arm.type().is_float() && arm.range().within({0, 1});
+    };
+    if (is_truth(if_true) && is_truth(if_false))
+      return logical(select(condition, ~equal(if_true, 0), ~equal(if_false, 0)), mask);
     if (!uses(if_false, old_) && uses(if_true, old_)) {
       const bool skips_nan = is_contended_ && condition.is(Op::le);  // `best >= v ? best : v`
       return choice(skips_nan ? less(condition[1], condition[0]) : ~condition, if_false, if_true, mask);
     }
     const auto contest = uses(if_true, old_) ? std::nullopt : split_contest(condition, if_false, if_true);
-    return contest && !uses(contest->second, old_) && decompose(if_false, mask) && add(contest->first.op, if_true, mask & contest->second, if_false);
+    return contest && !uses(contest->second, old_) && decompose(if_false, mask) &&
+           add(contest->first.op, if_true, mask & contest->second, if_false);
   }
 
   /// C++ does narrow arithmetic in int.
@@ -124,22 +132,30 @@ class Decomposer {
     if (wide.is(Op::select)) return choice(wide[0], narrow(wide[1]), narrow(wide[2]), mask);
     if (is_ring(wide.op())) return decompose(binary(wide.op(), narrow(wide[0]), narrow(wide[1])), mask);
     if (!wide.is(Op::min) && !wide.is(Op::max)) return false;
-    const auto both_within = [&](Range range) { return wide[0].range().within(range) && wide[1].range().within(range); };
+    const auto both_within = [&](Range range) {
+      return wide[0].range().within(range) && wide[1].range().within(range);
+    };
     const bool is_signed = both_within(full_range(type));
     if (!is_signed && !both_within({0, static_cast<Bits>(as_unsigned(-1, type))})) return false;
-    return decompose(binary(is_signed ? wide.op() : wide.is(Op::min) ? Op::umin : Op::umax, narrow(wide[0]), narrow(wide[1])), mask);
+    return decompose(binary(is_signed          ? wide.op()
+                            : wide.is(Op::min) ? Op::umin
+                                               : Op::umax,
+                            narrow(wide[0]), narrow(wide[1])),
+                     mask);
   }
 
   /// `sum += 0.5 * x`, where sum is a float.
   bool through_double(Expr wide, Expr mask) {
     if (wide.type() != f64 || !is_ring(wide.op())) return false;
     const std::optional<std::size_t> side = running_side(wide);
-    return side && wide[*side].is(Op::float_cast) && decompose(wide[*side][0], mask) && add_operation(wide, *side, mask);
+    return side && wide[*side].is(Op::float_cast) && decompose(wide[*side][0], mask) &&
+           add_operation(wide, *side, mask);
   }
 
   /// `any = any || c` and its kin, on a bool or an integer, told apart by what they give for a false and a true value.
   bool logical(Expr truth, Expr mask) {
-    const Expr if_false = settled(assuming_truth(truth, old_, false)), if_true = settled(assuming_truth(truth, old_, true));
+    const Expr if_false = settled(assuming_truth(truth, old_, false)),
+               if_true = settled(assuming_truth(truth, old_, true));
     if (uses(if_false, old_) || uses(if_true, old_)) return false;
     if (uses(truth, equal(old_, 0))) add(Op::umin, like(old_, 1), mask);
     const auto add_truth = [&](Op op, Expr value) { return add(op, resize_unsigned(value, old_.type()), mask); };
@@ -156,7 +172,8 @@ class Decomposer {
 /// A minimum or maximum with the extreme value of its type folds to that constant, yet may have an index to keep.
 std::optional<Op> extremum_ending_at(Expr value) {
   if (value.type().is_float() || !value.is(Op::constant)) return std::nullopt;
-  for (const auto [op, opposite] : {std::pair(Op::umin, Op::umax), {Op::umax, Op::umin}, {Op::min, Op::max}, {Op::max, Op::min}})
+  for (const auto [op, opposite] :
+       {std::pair(Op::umin, Op::umax), {Op::umax, Op::umin}, {Op::min, Op::max}, {Op::max, Op::min}})
     if (value == identity(opposite, value.type(), value.pool())) return op;
   return std::nullopt;
 }

@@ -25,7 +25,8 @@ void fold(const Reduction& reduction, const Values& total, Emitter& out) {
   update.to = whole(reduction.variables[0], out.pool());
   update.value = total[0];
   update.followers.clear();
-  for (std::size_t i = 1; i < total.size(); ++i) update.followers.push_back({whole(reduction.variables[i], out.pool()), total[i]});
+  for (std::size_t i = 1; i < total.size(); ++i)
+    update.followers.push_back({whole(reduction.variables[i], out.pool()), total[i]});
   update.is_keyed = total.size() > 1;
   out.add(std::move(update));
 }
@@ -54,11 +55,13 @@ struct Table {
     return element(buffer, column + static_cast<std::int64_t>(row) * length * (8 / type.bytes()));
   }
   void write(const Values& values, Expr column, Emitter& out) const {
-    for (std::size_t row = 0; row < values.size(); ++row) out.store(place(row, values[row].type(), column), values[row]);
+    for (std::size_t row = 0; row < values.size(); ++row)
+      out.store(place(row, values[row].type(), column), values[row]);
   }
   Values read(const Reduction& reduction, Expr column, Emitter& out) const {
     Values values;
-    for (const Buffer* variable : reduction.variables) values.push_back(out.load(place(values.size(), variable->type, column), variable->type));
+    for (const Buffer* variable : reduction.variables)
+      values.push_back(out.load(place(values.size(), variable->type, column), variable->type));
     return values;
   }
 };
@@ -94,7 +97,9 @@ void start_reductions(const Nest& nest, const Kernel& kernel, Emitter& out) {
   }
   for (const Privatised& entry : nest.privatised) {
     out.declare(entry.copy);
-    for_each_element(entry, kernel, out, [&](Emitter& here, Expr index) { here.store(element(entry.copy, index), identity(entry.op, entry.type, pool)); });
+    for_each_element(entry, kernel, out, [&](Emitter& here, Expr index) {
+      here.store(element(entry.copy, index), identity(entry.op, entry.type, pool));
+    });
   }
   if (!nest.privatised.empty()) out.add(Barrier{});
 }
@@ -105,7 +110,8 @@ std::optional<Nest> finish_reductions(const Nest& nest, const Kernel& kernel, Co
   for (const Privatised& entry : nest.privatised) {
     for_each_element(entry, kernel, out, [&](Emitter& here, Expr index) {
       const Expr total = here.load(element(entry.copy, index), entry.type);
-      here.atomic(Atomic::Kind::combine, entry.op, {entry.original, index, differs_from_identity(entry.op, total)}, total);
+      here.atomic(Atomic::Kind::combine, entry.op, {entry.original, index, differs_from_identity(entry.op, total)},
+                  total);
     });
   }
   if (nest.reductions.empty()) return std::nullopt;
@@ -116,7 +122,8 @@ std::optional<Nest> finish_reductions(const Nest& nest, const Kernel& kernel, Co
   Emitter later(pool, finish.body);
   for (const Reduction& reduction : nest.reductions) {
     combine_in_group(reduction, shared, kernel, out);
-    const Table totals{groups > 1 ? context.add_scratch(std::ssize(reduction.variables) * groups * 8) : nullptr, groups};
+    const Table totals{groups > 1 ? context.add_scratch(std::ssize(reduction.variables) * groups * 8) : nullptr,
+                       groups};
     out.when(equal(kernel.member(), 0), [&](Emitter& first) {
       if (groups > 1)
         totals.write(own_total(reduction, first), kernel.group, first);

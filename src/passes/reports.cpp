@@ -4,7 +4,9 @@ namespace gale::passes {
 namespace {
 
 bool may_fail(Statements statements) {
-  return any_statement(statements, [](const Stmt& stmt) { return stmt.is<Report>() && stmt.as<Report>()->kind == Report::Kind::failure; });
+  return any_statement(statements, [](const Stmt& stmt) {
+    return stmt.is<Report>() && stmt.as<Report>()->kind == Report::Kind::failure;
+  });
 }
 
 /// Puts whatever follows a check under `failed` being false. Returns `last` as it is seen after the block.
@@ -57,7 +59,8 @@ void lower_reports(Block& body, Log& log, Pool& pool) {
       return true;
     }
     const std::int64_t words = 1 + std::ssize(report->values);
-    const Expr start = out.atomic(Atomic::Kind::combine, Op::add, element(log.buffer, pool.index(1)), pool.index(words));
+    const Expr start =
+        out.atomic(Atomic::Kind::combine, Op::add, element(log.buffer, pool.index(1)), pool.index(words));
     for (std::int64_t i = 0; i < words; ++i)
       out.store({log.buffer, start + (Log::header_words + i), less(start, Log::print_words - words + 1)},
                 i == 0 ? number : as_word(report->values[static_cast<std::size_t>(i - 1)]));

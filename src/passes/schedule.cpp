@@ -25,7 +25,11 @@ Expr take_digit(Expr& number, Expr radix, bool is_last) {
 class Scheduler {
  public:
   Scheduler(Nest nest, const Schedule& schedule, Context& context)
-      : nest_(std::move(nest)), schedule_(schedule), context_(context), pool_(context.pool), team_(amount_of(schedule, Kind::spread)) {}
+      : nest_(std::move(nest)),
+        schedule_(schedule),
+        context_(context),
+        pool_(context.pool),
+        team_(amount_of(schedule, Kind::spread)) {}
 
   std::vector<Kernel> run() {
     const bool team_is_lanes = context_.target.is_cpu();
@@ -33,27 +37,31 @@ class Scheduler {
     const bool is_limited = std::ranges::count(schedule_, Kind::limit_groups, &Action::kind) > 0;
     const Expr limit = pool_.index(amount_of(schedule_, Kind::limit_groups));
     const bool is_single = is_limited && limit.is_constant(1);
-    const Expr each = is_single ? tiles : is_limited ? maximum((tiles + limit - 1) / limit, pool_.index(1)) : pool_.index(1);
+    const Expr each = is_single    ? tiles
+                      : is_limited ? maximum((tiles + limit - 1) / limit, pool_.index(1))
+                                   : pool_.index(1);
     const Expr groups = is_single ? limit : is_limited ? minimum((tiles + each - 1) / each, limit) : tiles;
     kernel_ = Kernel::with_shape(groups, amount_of(schedule_, Kind::threads) * (team_is_lanes ? 1 : team_),
                                  amount_of(schedule_, Kind::lanes) * (team_is_lanes ? team_ : 1), context_.target);
     if (team_ > 1)
-      spread_loops(nest_, team_is_lanes ? kernel_.lane : kernel_.thread % team_, team_, amount_of(schedule_, Kind::spread_width), context_);
+      spread_loops(nest_, team_is_lanes ? kernel_.lane : kernel_.thread % team_, team_,
+                   amount_of(schedule_, Kind::spread_width), context_);
 
     Emitter out(pool_, kernel_.body);
     append(kernel_.body, std::move(nest_.prelude));
     const Block prelude = kernel_.body;
     start_reductions(nest_, kernel_, out);
     const bool is_even = is_single || each.is_constant(1) || (tiles % each).is_constant(0);
-    out.loop(Loop::serial, is_even ? each : minimum(each, tiles - kernel_.group * each), [&](Emitter& inside, Expr step) {
-      emit_tile(lay_out(within(kernel_.group * each + step, tiles)), inside);
-    });
+    out.loop(
+        Loop::serial, is_even ? each : minimum(each, tiles - kernel_.group * each),
+        [&](Emitter& inside, Expr step) { emit_tile(lay_out(within(kernel_.group * each + step, tiles)), inside); });
     std::optional<Nest> finish = finish_reductions(nest_, kernel_, context_, out);
 
     std::vector<Kernel> kernels{std::move(kernel_)};
     if (finish) {
       finish->prelude = prelude;
-      const Action width = team_is_lanes ? Action{Kind::lanes, context_.target.lanes, 0} : Action{Kind::threads, std::min(256, context_.target.max_threads), 0};
+      const Action width = team_is_lanes ? Action{Kind::lanes, context_.target.lanes, 0}
+                                         : Action{Kind::threads, std::min(256, context_.target.max_threads), 0};
       kernels.push_back(std::move(apply_schedule(std::move(*finish), {width, {Kind::limit_groups, 1}}, context_)[0]));
     }
     return kernels;
@@ -61,7 +69,9 @@ class Scheduler {
 
  private:
   /// The same number, with its range stated.
-  static Expr within(Expr tile, Expr tiles) { return tile.range().high < tiles.range().high ? tile : minimum(tile, maximum(tiles - 1, like(tile, 0))); }
+  static Expr within(Expr tile, Expr tiles) {
+    return tile.range().high < tiles.range().high ? tile : minimum(tile, maximum(tiles - 1, like(tile, 0)));
+  }
 
   std::int64_t tile_size(std::size_t axis) const {
     std::int64_t size = 1;
@@ -70,7 +80,9 @@ class Scheduler {
     return size;
   }
 
-  Expr tiles_along(std::size_t axis) const { return divide_up(maximum(nest_.axes[axis].extent, pool_.index(0)), tile_size(axis)); }
+  Expr tiles_along(std::size_t axis) const {
+    return divide_up(maximum(nest_.axes[axis].extent, pool_.index(0)), tile_size(axis));
+  }
 
   Expr count_tiles() const {
     Expr tiles = pool_.index(1);
@@ -87,12 +99,14 @@ class Scheduler {
       axes.push_back({nest_.axes[i], zero, 1, zero, zero, zero, 1});
       fastest_first.insert(fastest_first.begin(), i);
     }
-    const auto leading = std::ranges::find_if(schedule_, [](const Action& action) { return action.kind == Kind::lanes || action.kind == Kind::threads; });
+    const auto leading = std::ranges::find_if(
+        schedule_, [](const Action& action) { return action.kind == Kind::lanes || action.kind == Kind::threads; });
     if (leading != schedule_.end())
       std::ranges::stable_partition(fastest_first, [&](std::size_t i) { return static_cast<int>(i) == leading->axis; });
     for (const std::size_t i : fastest_first) {
       const Expr count = tiles_along(i);
-      axes[i].origin = within(take_digit(tile, maximum(count, pool_.index(1)), i == fastest_first.back()), count) * tile_size(i);
+      axes[i].origin =
+          within(take_digit(tile, maximum(count, pool_.index(1)), i == fastest_first.back()), count) * tile_size(i);
     }
 
     Expr threads = context_.target.is_cpu() ? kernel_.thread : kernel_.thread / team_;
@@ -100,11 +114,14 @@ class Scheduler {
       if (action.axis < 0 || action.amount == 1) continue;
       TileAxis& axis = axes[static_cast<std::size_t>(action.axis)];
       const Expr amount = pool_.index(action.amount);
-      const Expr digit = action.kind == Kind::lanes ? kernel_.lane : action.kind == Kind::threads ? take_digit(threads, amount, false) : pool_.counter(amount);
+      const Expr digit = action.kind == Kind::lanes     ? kernel_.lane
+                         : action.kind == Kind::threads ? take_digit(threads, amount, false)
+                                                        : pool_.counter(amount);
       const bool is_side_by_side = action.kind == Kind::lanes || action.kind == Kind::unroll;
       if (action.kind == Kind::unroll) unrolled_.push_back({digit, amount});
       if (action.kind == Kind::serial) serial_.push_back({digit, amount});
-      if (action.kind == Kind::lanes || (action.kind == Kind::unroll && axis.run > 1 && axis.run == axis.size)) axis.run *= action.amount;
+      if (action.kind == Kind::lanes || (action.kind == Kind::unroll && axis.run > 1 && axis.run == axis.size))
+        axis.run *= action.amount;
       axis.offset = axis.offset + digit * axis.size;
       axis.first = axis.first + (is_side_by_side ? zero : digit * axis.size);
       axis.last = axis.last + (is_side_by_side ? amount - 1 : digit) * axis.size;
@@ -128,7 +145,9 @@ class Scheduler {
   void emit_tile(const std::vector<TileAxis>& axes, Emitter& out) {
     Block work;
     if (std::ranges::count(schedule_, Kind::stage, &Action::kind) > 0)
-      work = jam(at_positions(axes)(stage_tiles(nest_.body, axes, amount_of(schedule_, Kind::stage), kernel_, context_)), unrolled_, pool_);
+      work =
+          jam(at_positions(axes)(stage_tiles(nest_.body, axes, amount_of(schedule_, Kind::stage), kernel_, context_)),
+              unrolled_, pool_);
     else
       work = with_border(axes);
     append(out.block(), inside_loops(serial_, std::move(work)));
@@ -150,10 +169,13 @@ class Scheduler {
 
     const Interior interior = find_interior(nest_.body, axes, context_.facts, pool_);
     Block result;
-    Emitter(pool_, result).when(
-        all_in_range & interior.condition,
-        [&](Emitter& inside) { append(inside.block(), jam(at_positions(axes)(interior.body), unrolled_, pool_)); },
-        [&](Emitter& outside) { outside.when(any_in_range, Cloner(pool_)(inside_loops(unrolled_, std::move(border)))); });
+    Emitter(pool_, result)
+        .when(
+            all_in_range & interior.condition,
+            [&](Emitter& inside) { append(inside.block(), jam(at_positions(axes)(interior.body), unrolled_, pool_)); },
+            [&](Emitter& outside) {
+              outside.when(any_in_range, Cloner(pool_)(inside_loops(unrolled_, std::move(border))));
+            });
     return result;
   }
 
@@ -169,10 +191,12 @@ class Scheduler {
 }  // namespace
 
 std::string describe(const Schedule& schedule) {
-  constexpr std::array names = {"lanes", "unroll", "threads", "serial", "spread", "spread_width", "stage", "limit_groups"};
+  constexpr std::array names = {"lanes",  "unroll",       "threads", "serial",
+                                "spread", "spread_width", "stage",   "limit_groups"};
   std::string text;
   for (const auto& [kind, amount, axis] : schedule)
-    text += fmt::format("{}{}({}{})", text.empty() ? "" : " ", names[static_cast<std::size_t>(kind)], axis < 0 ? "" : fmt::format("axis {}, ", axis), amount);
+    text += fmt::format("{}{}({}{})", text.empty() ? "" : " ", names[static_cast<std::size_t>(kind)],
+                        axis < 0 ? "" : fmt::format("axis {}, ", axis), amount);
   return text.empty() ? "once" : text;
 }
 

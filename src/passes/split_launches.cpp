@@ -49,7 +49,8 @@ class Splitter {
       } else {
         host.push_back(stmt);
         if (is_control(stmt))
-          for (std::size_t i = 0; i < blocks_of(stmt).size(); ++i) *blocks_of(host.back())[i] = run(*blocks_of(stmt)[i]);
+          for (std::size_t i = 0; i < blocks_of(stmt).size(); ++i)
+            *blocks_of(host.back())[i] = run(*blocks_of(stmt)[i]);
       }
     }
     Emitter out(pool_, host);
@@ -93,18 +94,21 @@ class Splitter {
       pending.pop_back();
       for (const Use& use : uses_in(only(*stmt)))
         if (sent.insert(use.buffer()).second) std::ranges::for_each(users_of_buffer_[use.buffer()], send);
-      if (const Expr value = definition_of(*stmt); value && !steering_.contains(value)) std::ranges::for_each(users_of_value_[value], send);
+      if (const Expr value = definition_of(*stmt); value && !steering_.contains(value))
+        std::ranges::for_each(users_of_value_[value], send);
     }
   }
 
   static bool must_follow(const Stmt& stmt, const Segment& pending) {
     if (has<For, Report>(only(stmt))) return true;
     const std::vector<Expr> needed = free_values(only(stmt));
-    return std::ranges::any_of(pending, [&](const Stmt* earlier) { return std::ranges::count(needed, definition_of(*earlier)) > 0; });
+    return std::ranges::any_of(
+        pending, [&](const Stmt* earlier) { return std::ranges::count(needed, definition_of(*earlier)) > 0; });
   }
 
   static bool reaches_beyond(const Segment& users, const Segment& segment) {
-    return std::ranges::any_of(users, [&](const Stmt* user) { return std::ranges::find(segment, user) == segment.end(); });
+    return std::ranges::any_of(users,
+                               [&](const Stmt* user) { return std::ranges::find(segment, user) == segment.end(); });
   }
 
   /// Runs the sequential statements gathered so far as one launch.
@@ -137,7 +141,9 @@ class Splitter {
         reloads_.emplace(value, reload);
     }
     segment.clear();
-    if (std::ranges::any_of(written_buffers(nest.body), [&](const Buffer* buffer) { return buffer->is_global() || frame_.contains(buffer); }) || has<Report>(nest.body))
+    if (std::ranges::any_of(written_buffers(nest.body),
+                            [&](const Buffer* buffer) { return buffer->is_global() || frame_.contains(buffer); }) ||
+        has<Report>(nest.body))
       launch(std::move(nest), host);
     append(host.block(), through_frame(std::move(fetches)));
   }
@@ -146,9 +152,11 @@ class Splitter {
   bool can_repeat(const Stmt& stmt, const Segment& segment) const {
     const Load* load = stmt.as<Load>();
     const auto is_on_device = [&](Expr value) {
-      return reloads_.contains(value) || std::ranges::any_of(segment, [&](const Stmt* other) { return definition_of(*other) == value; });
+      return reloads_.contains(value) ||
+             std::ranges::any_of(segment, [&](const Stmt* other) { return definition_of(*other) == value; });
     };
-    return load != nullptr && load->from.buffer->is_global() && !written_.contains(load->from.buffer) && std::ranges::none_of(free_values(only(stmt)), is_on_device);
+    return load != nullptr && load->from.buffer->is_global() && !written_.contains(load->from.buffer) &&
+           std::ranges::none_of(free_values(only(stmt)), is_on_device);
   }
 
   void launch(Nest nest, Emitter& host) {

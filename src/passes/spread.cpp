@@ -11,7 +11,8 @@ namespace {
 
 BufferSet reduction_variables(const Nest& nest) {
   BufferSet variables;
-  for (const Reduction& reduction : nest.reductions) variables.insert(reduction.variables.begin(), reduction.variables.end());
+  for (const Reduction& reduction : nest.reductions)
+    variables.insert(reduction.variables.begin(), reduction.variables.end());
   return variables;
 }
 
@@ -24,13 +25,14 @@ bool can_spread(const For& loop, const BufferSet& reductions, Context& context) 
     const std::vector<Use>& its = uses[buffer];
     if (own.contains(buffer)) return true;
     if (buffer->is_shared())
-      return std::ranges::all_of(its, [](const Use& use) { return use.stmt->is<Atomic>(); }) ? loop.kind == Loop::parallel || buffer->space == Space::group
-                                                                                              : is_distinct(its, {&axis, 1}, loop.body, context.facts);
+      return std::ranges::all_of(its, [](const Use& use) { return use.stmt->is<Atomic>(); })
+                 ? loop.kind == Loop::parallel || buffer->space == Space::group
+                 : is_distinct(its, {&axis, 1}, loop.body, context.facts);
     return buffer->is_variable() && std::ranges::all_of(its, [&](const Use& use) {
-      const auto* update = use.stmt->as<Accumulate>();
-      return update != nullptr && update->op == its[0].stmt->as<Accumulate>()->op && update->followers.empty() &&
-             (reductions.contains(buffer) || context.options.math != Math::strict || !depends_on_order(*update));
-    });
+             const auto* update = use.stmt->as<Accumulate>();
+             return update != nullptr && update->op == its[0].stmt->as<Accumulate>()->op && update->followers.empty() &&
+                    (reductions.contains(buffer) || context.options.math != Math::strict || !depends_on_order(*update));
+           });
   });
 }
 
@@ -46,12 +48,16 @@ bool keeps_to_own_elements(const Block& body, const std::vector<const For*>& loo
     if (!use.buffer()->is_shared() || !written.contains(use.buffer())) return true;
     const For* loop = loop_of[use.stmt];
     if (use.stmt->is<Atomic>()) return true;
-    const Polynomial index = loop == nullptr ? Polynomial() : Polynomial::of(substitute(use.access->index, loop->index, common) * use.type.bytes());
+    const Polynomial index =
+        loop == nullptr ? Polynomial()
+                        : Polynomial::of(substitute(use.access->index, loop->index, common) * use.type.bytes());
     const auto& [first_loop, first_index] = first.emplace(use.buffer(), std::pair(loop, index)).first->second;
     // A loop that runs several times must fall on the same elements each time, which an outer index could shift.
-    const bool is_repeated = loop != nullptr && std::ranges::none_of(body, [&](const Stmt& stmt) { return stmt.as<For>() == loop; });
+    const bool is_repeated =
+        loop != nullptr && std::ranges::none_of(body, [&](const Stmt& stmt) { return stmt.as<For>() == loop; });
     if (is_repeated && index.uses_any(inner)) return false;
-    return first_loop == loop || (first_loop != nullptr && loop != nullptr && first_index == index && index.stride(common).value_or(Polynomial()).constant() &&
+    return first_loop == loop || (first_loop != nullptr && loop != nullptr && first_index == index &&
+                                  index.stride(common).value_or(Polynomial()).constant() &&
                                   !(index.partition({common}).first.uses_any(inner)));
   });
 }
@@ -59,8 +65,13 @@ bool keeps_to_own_elements(const Block& body, const std::vector<const For*>& loo
 class Spreader {
  public:
   Spreader(const Nest& nest, Expr member, int size, int width, Context& context)
-      : loops_(find_spreadable(nest, context)), reductions_(reduction_variables(nest)), written_(written_buffers(nest.body)),
-        member_(member), size_(size), width_(width), pool_(context.pool) {}
+      : loops_(find_spreadable(nest, context)),
+        reductions_(reduction_variables(nest)),
+        written_(written_buffers(nest.body)),
+        member_(member),
+        size_(size),
+        width_(width),
+        pool_(context.pool) {}
 
   void visit(Block& block) {
     Block result;
@@ -95,7 +106,9 @@ class Spreader {
     Cloner into_partials(pool_);
     for (const Use& use : uses_in(loop.body)) {
       const Buffer* buffer = use.buffer();
-      if (!use.writes || !buffer->is_variable() || own.contains(buffer) || reductions_.contains(buffer) || partials.contains(buffer)) continue;
+      if (!use.writes || !buffer->is_variable() || own.contains(buffer) || reductions_.contains(buffer) ||
+          partials.contains(buffer))
+        continue;
       const Op op = use.stmt->as<Accumulate>()->op;
       partials[buffer] = {op, out.variable(identity(op, buffer->type, pool_))};
       into_partials.replace(buffer, partials[buffer].second);
@@ -119,7 +132,8 @@ class Spreader {
     for (const auto& [variable, partial] : partials) {
       Expr total = out.load(partial.second);
       const Expr lane = resize(member_, i32);
-      for (int distance = size_ / 2; distance > 0; distance /= 2) total = binary(partial.first, total, out.shuffle(total, lane ^ like(lane, distance), size_));
+      for (int distance = size_ / 2; distance > 0; distance /= 2)
+        total = binary(partial.first, total, out.shuffle(total, lane ^ like(lane, distance), size_));
       out.accumulate(partial.first, variable, out.shuffle(total, like(lane, 0), size_));
     }
   }
@@ -143,7 +157,9 @@ std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
       const std::size_t before = loops.size();
       for (const Block* inner : blocks_of(stmt)) visit(*inner);
       const For* loop = stmt.as<For>();
-      if (loops.size() == before && loop != nullptr && loop->extent.range().high >= shortest && can_spread(*loop, reductions, context)) loops.push_back(loop);
+      if (loops.size() == before && loop != nullptr && loop->extent.range().high >= shortest &&
+          can_spread(*loop, reductions, context))
+        loops.push_back(loop);
     }
   };
   visit(nest.body);
@@ -153,10 +169,13 @@ std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
       if (use.stmt->is<Atomic>()) buffers.insert(use.buffer());
     return buffers;
   }();
-  const bool mixes_atomics = std::ranges::any_of(uses_in(nest.body), [&](const Use& use) { return atomically.contains(use.buffer()) && !use.stmt->is<Atomic>(); });
+  const bool mixes_atomics = std::ranges::any_of(
+      uses_in(nest.body), [&](const Use& use) { return atomically.contains(use.buffer()) && !use.stmt->is<Atomic>(); });
   return !mixes_atomics && keeps_to_own_elements(nest.body, loops, context.pool) ? loops : std::vector<const For*>();
 }
 
-void spread_loops(Nest& nest, Expr member, int size, int width, Context& context) { Spreader(nest, member, size, width, context).visit(nest.body); }
+void spread_loops(Nest& nest, Expr member, int size, int width, Context& context) {
+  Spreader(nest, member, size, width, context).visit(nest.body);
+}
 
 }  // namespace gale::passes

@@ -10,7 +10,9 @@ namespace gale::passes {
 namespace {
 
 /// Whether all iterations of the nest run this loop alike, given that they do so for the loops around it.
-bool is_common_loop(const Stmt& stmt, const ExprSet& differing) { return stmt.is<For>() && !uses_any(stmt.as<For>()->extent, differing); }
+bool is_common_loop(const Stmt& stmt, const ExprSet& differing) {
+  return stmt.is<For>() && !uses_any(stmt.as<For>()->extent, differing);
+}
 
 /// The values that can differ between iterations, leaving out the axes themselves.
 ExprSet private_values(const Block& body, std::span<const Axis> axes) {
@@ -58,7 +60,12 @@ struct Footprint {
 class Stager {
  public:
   Stager(std::span<const TileAxis> axes, int depth, const Kernel& kernel, Context& context)
-      : axes_(axes), depth_(depth), kernel_(kernel), target_(context.target), pool_(context.pool), zero_(pool_.index(0)) {
+      : axes_(axes),
+        depth_(depth),
+        kernel_(kernel),
+        target_(context.target),
+        pool_(context.pool),
+        zero_(pool_.index(0)) {
     for (const TileAxis& axis : axes) plain_axes_.push_back(axis.axis);
   }
 
@@ -96,21 +103,25 @@ class Stager {
     const auto mask_for = [&](Expr index) {
       Expr mask = pool_.truth(true);
       for (const TileAxis& axis : axes_)
-        if (axis.overshoots() && (!index || uses_any(index, own) || uses(index, axis.axis.index))) mask = mask & in_range(axis);
+        if (axis.overshoots() && (!index || uses_any(index, own) || uses(index, axis.axis.index)))
+          mask = mask & in_range(axis);
       return mask;
     };
     for (const TileAxis& axis : axes_) {
       differing.insert(axis.axis.index);
       guards.insert(in_range(axis));
     }
-    predicate(body, mask_for({}), [&](const Stmt& stmt) { return is_common_loop(stmt, differing); },
-              [&](const Load& load) { return mask_for(load.from.is_unmasked() ? load.from.index : Expr()); });
+    predicate(
+        body, mask_for({}), [&](const Stmt& stmt) { return is_common_loop(stmt, differing); },
+        [&](const Load& load) { return mask_for(load.from.is_unmasked() ? load.from.index : Expr()); });
     return guards;
   }
 
   static Expr in_range(const TileAxis& axis) { return less(axis.position(), axis.axis.extent); }
 
-  static Side side_of(const TileAxis& axis) { return {axis.axis.index, axis.axis.extent, axis.size, axis.overshoots()}; }
+  static Side side_of(const TileAxis& axis) {
+    return {axis.axis.index, axis.axis.extent, axis.size, axis.overshoots()};
+  }
 
   /// The axis along which neighbouring threads or lanes lie.
   bool is_leading(const TileAxis& axis) const {
@@ -125,12 +136,17 @@ class Stager {
     if (tiled.size() != (candidate.loop != nullptr ? 1 : 2)) return;
     if (tiled.size() == 2 && is_leading(*tiled[1])) std::swap(tiled[0], tiled[1]);
     const Side across = side_of(*tiled[0]);
-    const Side along = candidate.loop != nullptr ? Side{candidate.loop->index, candidate.loop->extent, depth_, true} : side_of(*tiled[1]);
-    const auto distance = [&](const Side& side) { return std::abs(constant_stride(candidate.load->from.index, side.index).value_or(full_range(i32).high)); };
+    const Side along = candidate.loop != nullptr ? Side{candidate.loop->index, candidate.loop->extent, depth_, true}
+                                                 : side_of(*tiled[1]);
+    const auto distance = [&](const Side& side) {
+      return std::abs(constant_stride(candidate.load->from.index, side.index).value_or(full_range(i32).high));
+    };
     const bool runs_along = distance(along) < distance(across);
     if (candidate.loop == nullptr && !runs_along) return;
 
-    Footprint footprint{*candidate.load, along, across, tiled[0], candidate.loop != nullptr ? nullptr : tiled[1], runs_along, across.size, across.size, nullptr};
+    Footprint footprint{
+        *candidate.load, along,       across,      tiled[0], candidate.loop != nullptr ? nullptr : tiled[1],
+        runs_along,      across.size, across.size, nullptr};
     const int bytes = footprint.type().bytes();
     if (!target_.is_cpu())  // Threads that store down a column must land in different banks.
       footprint.pitch += !runs_along ? 0 : candidate.loop != nullptr ? 16 / bytes : 1;
@@ -173,8 +189,8 @@ class Stager {
     // Several elements in a row pay only if they can be loaded at once.
     std::int64_t run = footprint.along_axis != nullptr ? 1 : buffer_alignment / footprint.type().bytes();
     const Polynomial others = Polynomial::of(footprint.load.from.index) - Polynomial::of(fast.index);
-    while (run > 1 && (total % (run * kernel_.threads) != 0 || fast.size % run != 0 || others.divisor() % run != 0 || others.uses_any({fast.index}) ||
-                       Polynomial::of(fast.extent).divisor() % run != 0))
+    while (run > 1 && (total % (run * kernel_.threads) != 0 || fast.size % run != 0 || others.divisor() % run != 0 ||
+                       others.uses_any({fast.index}) || Polynomial::of(fast.extent).divisor() % run != 0))
       run /= 2;
     std::vector<Store> stores;
     for (std::int64_t done = 0; done < total; done += run * kernel_.threads) {
@@ -183,7 +199,8 @@ class Stager {
         const Expr quick = first % (fast.size / run) * run + i, slow = first / (fast.size / run);
         const Expr a = footprint.source_runs_along ? quick : slow, b = footprint.source_runs_along ? slow : quick;
         const Expr exists = less(first * run, total);
-        stores.push_back({masked(footprint.place(half, a, b), exists), out.load(masked(source(footprint, start, a, b), exists), footprint.type())});
+        stores.push_back({masked(footprint.place(half, a, b), exists),
+                          out.load(masked(source(footprint, start, a, b), exists), footprint.type())});
       }
     }
     return stores;
@@ -196,11 +213,14 @@ class Stager {
 
   /// A CPU's copy, the same for all threads, so that barrier fission runs it once.
   void pack(const Footprint& footprint, Expr start, Emitter& out) const {
-    const auto move = [&](Emitter& here, Expr a, Expr b) { here.store(footprint.place(zero_, a, b), here.load(source(footprint, start, a, b), footprint.type())); };
+    const auto move = [&](Emitter& here, Expr a, Expr b) {
+      here.store(footprint.place(zero_, a, b), here.load(source(footprint, start, a, b), footprint.type()));
+    };
     const auto in_vectors = [&](Emitter& here, std::int64_t count, const Emitter::LoopBody& body) {
       const std::int64_t lanes = std::min<std::int64_t>(count & -count, target_.lanes);
       here.loop(Loop::serial, count / lanes, [&](Emitter& outer, Expr i) {
-        outer.loop(lanes > 1 ? Loop::lane : Loop::serial, lanes, [&](Emitter& inner, Expr lane) { body(inner, i * lanes + lane); });
+        outer.loop(lanes > 1 ? Loop::lane : Loop::serial, lanes,
+                   [&](Emitter& inner, Expr lane) { body(inner, i * lanes + lane); });
       });
     };
     const Expr rows = minimum(pool_.index(footprint.along.size), footprint.along.extent - start);
@@ -211,7 +231,8 @@ class Stager {
       });
     } else if (footprint.source_runs_along) {
       // A transpose, in squares that fit the cache from both sides.
-      const std::int64_t side = std::min<std::int64_t>({footprint.along.size & -footprint.along.size, footprint.panel & -footprint.panel, target_.lanes});
+      const std::int64_t side = std::min<std::int64_t>(
+          {footprint.along.size & -footprint.along.size, footprint.panel & -footprint.panel, target_.lanes});
       out.loop(Loop::serial, panels, [&](Emitter& in_panel, Expr panel) {
         in_panel.loop(Loop::serial, footprint.panel / side, [&](Emitter& in_strip, Expr strip) {
           in_strip.loop(Loop::serial, divide_up(rows, side), [&](Emitter& in_square, Expr square) {
@@ -222,7 +243,8 @@ class Stager {
     } else {
       out.loop(Loop::serial, rows, [&](Emitter& outer, Expr a) {
         outer.loop(Loop::serial, panels, [&](Emitter& in_panel, Expr panel) {
-          in_vectors(in_panel, footprint.panel, [&](Emitter& inner, Expr b) { move(inner, a, panel * footprint.panel + b); });
+          in_vectors(in_panel, footprint.panel,
+                     [&](Emitter& inner, Expr b) { move(inner, a, panel * footprint.panel + b); });
         });
       });
     }
@@ -232,7 +254,8 @@ class Stager {
   void transpose(const Footprint& footprint, Expr start, Expr a, Expr b, std::int64_t side, Emitter& out) const {
     out.loop(side > 1 ? Loop::lane : Loop::serial, side, [&](Emitter& here, Expr lane) {
       std::vector<Expr> rows;
-      for (std::int64_t i = 0; i < side; ++i) rows.push_back(here.load(source(footprint, start, a + lane, b + i), footprint.type()));
+      for (std::int64_t i = 0; i < side; ++i)
+        rows.push_back(here.load(source(footprint, start, a + lane, b + i), footprint.type()));
       const Expr own = resize(lane, i32);
       for (std::size_t block = rows.size() / 2; block > 0; block /= 2) {
         const Expr bit = like(own, static_cast<Bits>(block)), is_low = equal(own & bit, 0);
@@ -244,11 +267,13 @@ class Stager {
           rows[i + block] = select(is_low, upper, rows[i + block]);
         }
       }
-      for (std::int64_t i = 0; i < side; ++i) here.store(footprint.place(zero_, a + i, b + lane), rows[static_cast<std::size_t>(i)]);
+      for (std::int64_t i = 0; i < side; ++i)
+        here.store(footprint.place(zero_, a + i, b + lane), rows[static_cast<std::size_t>(i)]);
     });
   }
 
-  void compute(const For& loop, const std::vector<Footprint>& footprints, Loop kind, Expr start, Expr count, Expr half, Emitter& out) const {
+  void compute(const For& loop, const std::vector<Footprint>& footprints, Loop kind, Expr start, Expr count, Expr half,
+               Emitter& out) const {
     out.loop(kind, count, [&](Emitter& inside, Expr step) {
       Block body = loop.body;
       redirect(body, footprints, half, step);
@@ -310,7 +335,9 @@ std::vector<Stageable> find_stageable(const Block& body, std::span<const Axis> a
     for (const Stmt& stmt : block) {
       if (const For* inner = stmt.as<For>(); inner != nullptr && !own.contains(inner->index)) visit(inner->body, inner);
       const Load* load = stmt.as<Load>();
-      if (load == nullptr || !load->from.buffer->is_global() || written.contains(load->from.buffer) || uses_any(load->from.index, own)) continue;
+      if (load == nullptr || !load->from.buffer->is_global() || written.contains(load->from.buffer) ||
+          uses_any(load->from.index, own))
+        continue;
       if (loop != nullptr && !uses(load->from.index, loop->index)) continue;
       if (!std::ranges::all_of(conjuncts(load->from.mask), [&](Expr term) { return excused.contains(term); })) continue;
       Stageable& candidate = found.emplace_back(Stageable{load, loop, {}});

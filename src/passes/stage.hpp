@@ -14,7 +14,7 @@ namespace gale::passes {
 /// A load of unchanging memory that a group could make together.
 struct Stageable {
   const Load* load;
-  const For* loop;  ///< The inner loop that its index uses, which all iterations run alike; or none.
+  const For* loop;                ///< The inner loop that its index uses, which all iterations run alike; or none.
   std::vector<std::size_t> axes;  ///< The axes that its index uses.
 };
 

@@ -13,19 +13,25 @@ namespace {
 
 constexpr std::int64_t largest_estimate = std::int64_t{1} << 40;
 
-std::int64_t times(std::int64_t a, std::int64_t b) { return b > 0 && a > largest_estimate / b ? largest_estimate : a * b; }
+std::int64_t times(std::int64_t a, std::int64_t b) {
+  return b > 0 && a > largest_estimate / b ? largest_estimate : a * b;
+}
 
 /// Relative memory traffic of an access when neighbouring threads differ by one in `index`.
 double traffic(const Use& use, Expr index) {
   const std::optional<std::int64_t> stride = constant_stride(use.access->index, index);
-  const double lines = !stride ? 8 : *stride == 0 ? 0.25 : static_cast<double>(std::min<std::int64_t>(std::abs(*stride), 8));
+  const double lines = !stride        ? 8
+                       : *stride == 0 ? 0.25
+                                      : static_cast<double>(std::min<std::int64_t>(std::abs(*stride), 8));
   return use.writes ? 2 * lines : lines;
 }
 
 bool is_aligned(const Use& use, Expr index) {
   if (constant_stride(use.access->index, index) != 1) return true;
   const Polynomial rest = Polynomial::of(use.access->index) - Polynomial::of(index);
-  return (use.writes ? rest : rest.without_constant()).divisor() % std::min<std::int64_t>(4, buffer_alignment / use.type.bytes()) == 0;
+  return (use.writes ? rest : rest.without_constant()).divisor() %
+             std::min<std::int64_t>(4, buffer_alignment / use.type.bytes()) ==
+         0;
 }
 
 class Surveyor {
@@ -35,7 +41,8 @@ class Surveyor {
   Survey run() {
     for (const Axis& axis : nest_.axes) {
       const std::int64_t unknown = nest_.axes.size() == 1 ? 1 << 22 : 4096;
-      result_.extents.push_back(std::clamp<std::int64_t>(axis.extent.constant().value_or(std::min(unknown, axis.extent.range().high)), 1, largest_estimate));
+      result_.extents.push_back(std::clamp<std::int64_t>(
+          axis.extent.constant().value_or(std::min(unknown, axis.extent.range().high)), 1, largest_estimate));
       result_.iterations = times(result_.iterations, result_.extents.back());
     }
     result_.size = code_size(nest_.body);
@@ -57,7 +64,8 @@ class Surveyor {
 
   /// 0 where it depends on the data or the iteration.
   std::int64_t steps_of(const For& loop) const {
-    if (const std::optional<Bits> known = loop.extent.constant()) return std::clamp<std::int64_t>(*known, 1, largest_estimate);
+    if (const std::optional<Bits> known = loop.extent.constant())
+      return std::clamp<std::int64_t>(*known, 1, largest_estimate);
     const bool is_loaded = uses_any(loop.extent, defined_values(nest_.body));
     return is_loaded ? 0 : std::min<std::int64_t>(loop.extent.range().high, 1024);
   }
@@ -75,7 +83,8 @@ class Surveyor {
         std::int64_t state = 0;
         const BufferSet own = declared_buffers(only(stmt));
         for (const Buffer* buffer : written_buffers(only(stmt)))
-          if (!buffer->is_shared() && !own.contains(buffer)) state += buffer->is_variable() ? std::max(4, buffer->type.bytes()) : buffer->constant_bytes();
+          if (!buffer->is_shared() && !own.contains(buffer))
+            state += buffer->is_variable() ? std::max(4, buffer->type.bytes()) : buffer->constant_bytes();
         result_.state_bytes = std::max(result_.state_bytes, state);
       }
       if (blocks_of(stmt).empty()) straight.push_back(stmt);
@@ -108,24 +117,30 @@ class Surveyor {
     for (const auto& [use, weight] : accesses_) {
       result_.element_bytes = std::max(result_.element_bytes, use.type.bytes());
       result_.is_aligned = result_.is_aligned && is_aligned(use, x);
-      result_.is_contiguous = result_.is_contiguous && (std::abs(constant_stride(use.access->index, x).value_or(2)) <= 1 || use.stmt->is<Atomic>());
+      result_.is_contiguous =
+          result_.is_contiguous &&
+          (std::abs(constant_stride(use.access->index, x).value_or(2)) <= 1 || use.stmt->is<Atomic>());
     }
     if (accesses_.empty()) result_.element_bytes = 4;
     if (result_.y < 0) return;
     const Expr y = index_of(result_.y);
     std::vector<std::pair<const Buffer*, Polynomial>> loads;
     for (const auto& [use, weight] : accesses_)
-      if (!use.writes && uses(use.access->index, y)) loads.emplace_back(use.buffer(), Polynomial::of(use.access->index));
+      if (!use.writes && uses(use.access->index, y))
+        loads.emplace_back(use.buffer(), Polynomial::of(use.access->index));
     // Clamps hide the shift, but several loads of one array along both axes are a neighbourhood all the same.
     result_.has_neighbours = std::ranges::any_of(loads, [&](const auto& load) {
-      return std::ranges::count_if(loads, [&](const auto& other) { return other.first == load.first && other.second.uses_any({x}); }) >= 3;
+      return std::ranges::count_if(loads, [&](const auto& other) {
+               return other.first == load.first && other.second.uses_any({x});
+             }) >= 3;
     });
   }
 
   void look_for_reuse() {
     const std::vector<Stageable> loads = find_stageable(nest_.body, nest_.axes);
     const auto only_along = [](const Stageable& load, int used, int unused) {
-      return std::ranges::count(load.axes, static_cast<std::size_t>(used)) > 0 && std::ranges::count(load.axes, static_cast<std::size_t>(unused)) == 0;
+      return std::ranges::count(load.axes, static_cast<std::size_t>(used)) > 0 &&
+             std::ranges::count(load.axes, static_cast<std::size_t>(unused)) == 0;
     };
     const int count = static_cast<int>(nest_.axes.size());
     double best = 0;
@@ -146,7 +161,8 @@ class Surveyor {
     }
     for (const Stageable& load : loads)
       for (const std::size_t axis : load.axes)
-        if (load.loop == nullptr && constant_stride(load.load->from.index, nest_.axes[axis].index) == 1 && static_cast<int>(axis) != result_.x &&
+        if (load.loop == nullptr && constant_stride(load.load->from.index, nest_.axes[axis].index) == 1 &&
+            static_cast<int>(axis) != result_.x &&
             std::abs(constant_stride(load.load->from.index, index_of(result_.x)).value_or(64)) >= 16)
           result_.transposed = static_cast<int>(axis);
   }
@@ -154,7 +170,7 @@ class Surveyor {
   void look_for_team() {
     const std::vector<const For*> loops = find_spreadable(nest_, context_);
     if (loops.empty()) return;
-    Survey::Team team{0, false, true, false};
+    Survey::Team team{0, false, true, false, false};
     double along_loops = 0, along_axis = 0;
     const ExprSet inner = defined_values(nest_.body);
     for (const For* loop : loops) {
@@ -167,6 +183,10 @@ class Surveyor {
         along_loops += is_indirect && !uses(use.access->index, loop->index) ? 8 : traffic(use, loop->index);
         along_axis += is_indirect ? 8 : traffic(use, index_of(result_.x));
         team.is_aligned = team.is_aligned && is_aligned(use, loop->index);
+        team.streams_along_axis =
+            team.streams_along_axis ||
+            (uses(use.access->index, loop->index) && constant_stride(use.access->index, index_of(result_.x)) == 1 &&
+             constant_stride(use.access->index, loop->index) != 1);
         team.shares_loads = team.shares_loads || (!is_indirect && !uses(use.access->index, index_of(result_.x)));
       }
     }

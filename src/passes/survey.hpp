@@ -21,21 +21,22 @@ struct Survey {
     std::int64_t steps;  ///< 0 where that depends on the data.
     bool suits_memory;   ///< Neighbouring elements lie along the loops, and not along any axis.
     bool is_aligned;
-    bool shares_loads;   ///< Different iterations load the same elements.
+    bool streams_along_axis;  ///< Some load in the loops is contiguous along x instead.
+    bool shares_loads;        ///< Different iterations load the same elements.
   };
 
   std::vector<std::int64_t> extents;
   std::int64_t iterations = 1;
-  int x = 0;   ///< The axis along which neighbouring elements lie.
-  int y = -1;  ///< The next, if there is one.
+  int x = 0;                     ///< The axis along which neighbouring elements lie.
+  int y = -1;                    ///< The next, if there is one.
   std::int64_t size = 0;         ///< Of the code.
   std::int64_t work = 0;         ///< Operations in one iteration.
   std::int64_t state_bytes = 0;  ///< In variables that loops carry.
   int element_bytes = 1;         ///< The widest that it loads or stores.
   bool has_loops = false, has_uneven_loops = false;
-  bool is_aligned = false;        ///< Wide accesses along x would be.
-  bool has_neighbours = false;    ///< Iterations next to each other along y load the same elements.
-  bool is_contiguous = false;     ///< Every access is, or is the same, along x.
+  bool is_aligned = false;      ///< Wide accesses along x would be.
+  bool has_neighbours = false;  ///< Iterations next to each other along y load the same elements.
+  bool is_contiguous = false;   ///< Every access is, or is the same, along x.
   std::optional<Reuse> reuse;
   std::optional<int> transposed;  ///< An axis along which a load runs, while the stores run along x.
   std::optional<Team> team;

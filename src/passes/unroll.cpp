@@ -15,7 +15,9 @@ std::optional<std::map<std::int64_t, Type>> cells_of(std::span<const Use> uses) 
     if (type.bytes() != use.type.bytes()) return std::nullopt;
     if (use.type.is_float()) type = use.type;
   }
-  const auto needs_cast = [&](const Use& use) { return use.stmt->is<Accumulate>() && cells.at(use.access->index->immediate * use.type.bytes()) != use.type; };
+  const auto needs_cast = [&](const Use& use) {
+    return use.stmt->is<Accumulate>() && cells.at(use.access->index->immediate * use.type.bytes()) != use.type;
+  };
   if (std::ranges::any_of(uses, needs_cast)) return std::nullopt;
   const auto overlap = [](const auto& a, const auto& b) { return a.first + a.second.bytes() > b.first; };
   return std::ranges::adjacent_find(cells, overlap) == cells.end() ? std::optional(cells) : std::nullopt;
@@ -42,13 +44,16 @@ void unroll_small_loops(Block& block, Pool& pool) {
   constexpr std::int64_t longest = 9, longest_over_locals = 32, largest = 1500;
   rewrite(block, pool, [&](Stmt& stmt, Emitter& out) {
     const For* loop = stmt.as<For>();
-    if (!is_loop(stmt, Loop::serial) || !loop->extent.is(Op::constant) || has<For, While, Barrier>(loop->body)) return false;
+    if (!is_loop(stmt, Loop::serial) || !loop->extent.is(Op::constant) || has<For, While, Barrier>(loop->body))
+      return false;
     const bool indexes_local = std::ranges::any_of(uses_in(loop->body), [&](const Use& use) {
       return use.buffer()->space == Space::local && uses(use.access->index, loop->index);
     });
     const std::int64_t count = loop->extent->immediate;
-    if (count > (indexes_local ? longest_over_locals : longest) || count * code_size(loop->body) > largest) return false;
-    for (std::int64_t i = 0; i < count; ++i) Cloner(pool).replace(loop->index, like(loop->index, i)).copy(loop->body, out.block());
+    if (count > (indexes_local ? longest_over_locals : longest) || count * code_size(loop->body) > largest)
+      return false;
+    for (std::int64_t i = 0; i < count; ++i)
+      Cloner(pool).replace(loop->index, like(loop->index, i)).copy(loop->body, out.block());
     return true;
   });
 }
@@ -59,7 +64,8 @@ void split_local_arrays(Block& block, Pool& pool) {
     if (use.buffer()->space == Space::local) uses[use.buffer()].push_back(use);
   std::map<const Buffer*, std::map<std::int64_t, const Buffer*>> variables;
   for (const auto& [array, its_uses] : uses)
-    for (const auto& [offset, type] : cells_of(its_uses).value_or(std::map<std::int64_t, Type>())) variables[array][offset] = pool.cell(type);
+    for (const auto& [offset, type] : cells_of(its_uses).value_or(std::map<std::int64_t, Type>()))
+      variables[array][offset] = pool.cell(type);
   if (variables.empty()) return;
 
   ExprMap retyped;
@@ -74,7 +80,8 @@ void split_local_arrays(Block& block, Pool& pool) {
       variable = variables[access.buffer].at(access.index->immediate * type.bytes());
       access = masked(whole(variable, pool), access.mask);
     });
-    if (Store* store = stmt.as<Store>(); store != nullptr && variable != nullptr) store->value = convert(Op::bitcast, store->value, variable->type);
+    if (Store* store = stmt.as<Store>(); store != nullptr && variable != nullptr)
+      store->value = convert(Op::bitcast, store->value, variable->type);
     const Load* load = stmt.as<Load>();
     if (load == nullptr || variable == nullptr) return false;
     retyped[load->result] = convert(Op::bitcast, out.load(load->from, variable->type), load->result.type());

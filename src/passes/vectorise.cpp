@@ -21,7 +21,10 @@ Expr any(Expr mask) { return mask.type().is_vector() ? make(Op::any, boolean, {m
 class Vectoriser {
  public:
   Vectoriser(const For& loop, Pool& pool)
-      : loop_(loop), lanes_(static_cast<int>(loop.extent->immediate)), pool_(pool), divergence_(loop.body, {loop.index}, lanes_) {
+      : loop_(loop),
+        lanes_(static_cast<int>(loop.extent->immediate)),
+        pool_(pool),
+        divergence_(loop.body, {loop.index}, lanes_) {
     vectors_[loop.index] = make(Op::ramp, loop.index.type().with_lanes(lanes_), {like(loop.index, 0)});
   }
 
@@ -75,7 +78,9 @@ class Vectoriser {
   Expr first_lane(Expr index) const { return substitute(index, loop_.index, like(loop_.index, 0)); }
 
   /// Near enough for one wide access and a permutation to beat a gather.
-  bool is_close(std::optional<std::int64_t> stride) const { return stride == -1 || (stride >= 1 && stride <= 4 && *stride * lanes_ <= 64); }
+  bool is_close(std::optional<std::int64_t> stride) const {
+    return stride == -1 || (stride >= 1 && stride <= 4 && *stride * lanes_ <= 64);
+  }
 
   /// The contiguous access that covers lanes `stride` apart.
   Access covering(const Access& access, std::int64_t stride, Expr mask) {
@@ -83,12 +88,14 @@ class Vectoriser {
     if (stride == 1) return {access.buffer, first, mask};
     const Expr spaced = extract(mask, owners(stride));
     if (stride < 0) return {access.buffer, first - (lanes_ - 1), spaced};
-    return {access.buffer, first, spaced & constants(lanes_ * static_cast<int>(stride), [&](int i) { return i % stride == 0; }, boolean)};
+    return {access.buffer, first,
+            spaced & constants(lanes_ * static_cast<int>(stride), [&](int i) { return i % stride == 0; }, boolean)};
   }
 
   /// For each element of the covering access, its lane.
   Expr owners(std::int64_t stride) const {
-    return constants(lanes_ * static_cast<int>(std::abs(stride)), [&](int i) { return stride < 0 ? lanes_ - 1 - i : i / stride; });
+    return constants(lanes_ * static_cast<int>(std::abs(stride)),
+                     [&](int i) { return stride < 0 ? lanes_ - 1 - i : i / stride; });
   }
 
   Access gathering(const Access& access, Type type, Expr mask) {
@@ -110,8 +117,10 @@ class Vectoriser {
       value = out.load({from.buffer, lifted(first_lane(from.index)), needed}, type);
       if (own_mask.type().is_vector()) value = select(own_mask, value, like(value, 0));
     } else if (stride && is_close(stride)) {
-      value = out.load(covering(from, *stride, active.mask & own_mask), type.with_lanes(lanes_ * static_cast<int>(std::abs(*stride))));
-      if (stride != 1) value = extract(value, constants(lanes_, [&](int i) { return *stride < 0 ? lanes_ - 1 - i : i * *stride; }));
+      value = out.load(covering(from, *stride, active.mask & own_mask),
+                       type.with_lanes(lanes_ * static_cast<int>(std::abs(*stride))));
+      if (stride != 1)
+        value = extract(value, constants(lanes_, [&](int i) { return *stride < 0 ? lanes_ - 1 - i : i * *stride; }));
     } else {
       value = out.load(gathering(from, type, active.mask & own_mask), wide);
     }
@@ -130,9 +139,12 @@ class Vectoriser {
       // One that is declared outside the lane loop was found uniform where more was known.
       out.store({to.buffer, to.index, any(own_mask)}, extract(lifted(store.value), pool_.constant(i32, 0)));
     } else if (stride == 0 && !lifted(store.value).type().is_vector()) {
-      out.store({to.buffer, lifted(first_lane(to.index)), active.some && !own_mask.type().is_vector() ? own_mask : any(mask)}, lifted(store.value));
+      out.store(
+          {to.buffer, lifted(first_lane(to.index)), active.some && !own_mask.type().is_vector() ? own_mask : any(mask)},
+          lifted(store.value));
     } else if (stride && is_close(stride)) {
-      out.store(covering(to, *stride, mask), stride == 1 ? vector(store.value) : extract(vector(store.value), owners(*stride)));
+      out.store(covering(to, *stride, mask),
+                stride == 1 ? vector(store.value) : extract(vector(store.value), owners(*stride)));
     } else {
       out.store(gathering(to, store.value.type(), mask), vector(store.value));
     }
@@ -148,7 +160,9 @@ class Vectoriser {
       const Type held = value.type().is_bool() ? i8 : value.type().element();
       const Buffer* array = out.declare(pool_.array(Space::local, std::int64_t{held.bytes()} * lanes_));
       out.store(element(array, pool_.index(0)), resize_unsigned(value, held));
-      return [=](Emitter& here, Expr lane) { return resize(here.load(element(array, lane), held), value.type().element()); };
+      return [=](Emitter& here, Expr lane) {
+        return resize(here.load(element(array, lane), held), value.type().element());
+      };
     };
     const auto runs = spilled(active.mask & lifted(at.mask));
     const auto index = spilled(divergence_.varies(at.index) ? gathering(at, type, {}).index : lifted(at.index));
@@ -168,15 +182,18 @@ class Vectoriser {
     require(shuffle.width == lanes_, "a shuffle of another width than the lanes");
     Expr source = lifted(shuffle.lane);
     const auto lane_at = [&](int i) { return substitute(shuffle.lane, loop_.index, like(loop_.index, i)).constant(); };
-    if (source.type().is_vector() && lane_at(0)) source = constants(lanes_, [&](int i) { return lane_at(i).value_or(0); });
+    if (source.type().is_vector() && lane_at(0))
+      source = constants(lanes_, [&](int i) { return lane_at(i).value_or(0); });
     vectors_[shuffle.result] = extract(lifted(shuffle.value), source);
   }
 
   /// Skips the block when no lane runs it, unless the test would cost more than the block.
   void emit_masked(const Block& block, Expr mask, Emitter& out) {
     constexpr std::int64_t cheap = 12;
-    const bool touches_memory = std::ranges::any_of(uses_in(block), [](const Use& use) { return !use.buffer()->is_variable(); });
-    if (!has<For, While, Atomic>(block) && (block.size() <= 4 && !touches_memory ? !is_costly(block) : code_size(block) <= cheap))
+    const bool touches_memory =
+        std::ranges::any_of(uses_in(block), [](const Use& use) { return !use.buffer()->is_variable(); });
+    if (!has<For, While, Atomic>(block) &&
+        (block.size() <= 4 && !touches_memory ? !is_costly(block) : code_size(block) <= cheap))
       emit(block, {mask, false}, out);
     else
       out.when(any(mask), [&](Emitter& inside) { emit(block, {mask, true}, inside); });
@@ -184,14 +201,17 @@ class Vectoriser {
 
   static bool is_costly(const Block& block) {
     return any_statement(block, [](const Stmt& stmt) {
-      return stmt.is<Store>() && contains(stmt.as<Store>()->value, [](Expr node) { return node.is(Op::math) || node.is(Op::div); });
+      return stmt.is<Store>() &&
+             contains(stmt.as<Store>()->value, [](Expr node) { return node.is(Op::math) || node.is(Op::div); });
     });
   }
 
   void emit(const If& branch, const Stmt&, Active active, Emitter& out) {
     const Expr condition = lifted(branch.condition);
     if (!condition.type().is_vector())
-      return out.when(condition, [&](Emitter& inside) { emit(branch.then, active, inside); }, [&](Emitter& inside) { emit(branch.otherwise, active, inside); });
+      return out.when(
+          condition, [&](Emitter& inside) { emit(branch.then, active, inside); },
+          [&](Emitter& inside) { emit(branch.otherwise, active, inside); });
     emit_masked(branch.then, active.mask & condition, out);
     emit_masked(branch.otherwise, active.mask & ~condition, out);
   }
@@ -199,7 +219,8 @@ class Vectoriser {
   void emit(const For& loop, const Stmt&, Active active, Emitter& out) {
     const Expr extent = lifted(loop.extent);
     const bool differs = extent.type().is_vector();
-    const Expr longest = differs ? make(Op::greatest, loop.extent.type(), {select(active.mask, extent, like(extent, 0))}) : extent;
+    const Expr longest =
+        differs ? make(Op::greatest, loop.extent.type(), {select(active.mask, extent, like(extent, 0))}) : extent;
     out.loop(loop.kind == Loop::unrolled ? Loop::unrolled : Loop::serial, longest, [&](Emitter& inside, Expr index) {
       vectors_[loop.index] = index;
       emit(loop.body, differs ? Active{active.mask & less(index, extent), true} : active, inside);

@@ -12,7 +12,8 @@ Expr normal_form(Expr mask) {
   for (Expr term : conjuncts(mask)) {
     if (term.is(Op::lt) && term[0].type() == i64) {
       const Polynomial difference = Polynomial::exactly(term[0]) - Polynomial::exactly(term[1]);
-      const std::int64_t divisor = std::max<std::int64_t>(difference.without_constant().divisor(), 1), constant = difference.constant_term();
+      const std::int64_t divisor = std::max<std::int64_t>(difference.without_constant().divisor(), 1),
+                         constant = difference.constant_term();
       const std::int64_t floor = constant / divisor - (constant % divisor < 0 ? 1 : 0);
       term = less(difference.without_constant().divide(divisor).first.to_expr(mask.pool()) + floor, 0);
     }
@@ -59,28 +60,35 @@ class Widener {
     if (!stmt.is<Load, Store>()) {
       const std::vector<Use> uses = uses_in(only(stmt));
       const bool orders_all = has<Barrier, Atomic>(only(stmt));
-      return close([&](const Family& family) { return orders_all || std::ranges::count(uses, family.buffer, &Use::buffer) > 0; });
+      return close([&](const Family& family) {
+        return orders_all || std::ranges::count(uses, family.buffer, &Use::buffer) > 0;
+      });
     }
     const Use use = own_uses(stmt)[0];
     if (!use.buffer()->is_shared()) return;
     const Polynomial index = Polynomial::of(use.access->index);
     Family wanted{use.buffer(), use.type, use.writes, index.without_constant(), normal_form(use.access->mask), {}};
-    const auto same_base = [&](const Family& family) { return family.buffer == wanted.buffer && family.type == wanted.type && family.base == wanted.base; };
+    const auto same_base = [&](const Family& family) {
+      return family.buffer == wanted.buffer && family.type == wanted.type && family.base == wanted.base;
+    };
     close([&](const Family& family) {
       return family.buffer == wanted.buffer && (family.stores || wanted.stores) &&
              (!same_base(family) || family.members.contains(index.constant_term()) || family.stores != wanted.stores);
     });
-    auto family = std::ranges::find_if(open_, [&](const Family& known) { return same_base(known) && known.mask == wanted.mask; });
+    auto family =
+        std::ranges::find_if(open_, [&](const Family& known) { return same_base(known) && known.mask == wanted.mask; });
     if (family == open_.end()) family = open_.insert(family, std::move(wanted));
     family->members.emplace(index.constant_term(), position);
   }
 
   void merge(Family family, ExprMap& values) {
-    for (int lanes = std::min<int>(4, static_cast<int>(buffer_alignment) / family.type.bytes()); lanes > 1; lanes /= 2) {
+    for (int lanes = std::min<int>(4, static_cast<int>(buffer_alignment) / family.type.bytes()); lanes > 1;
+         lanes /= 2) {
       if (family.base.divisor() % lanes != 0) continue;
       for (const auto& [offset, ignored] : std::map(family.members)) {
         std::vector<std::size_t> positions;
-        for (int i = 0; offset % lanes == 0 && i < lanes && family.members.contains(offset + i); ++i) positions.push_back(family.members[offset + i]);
+        for (int i = 0; offset % lanes == 0 && i < lanes && family.members.contains(offset + i); ++i)
+          positions.push_back(family.members[offset + i]);
         if (std::ssize(positions) < lanes) continue;
         for (int i = 0; i < lanes; ++i) family.members.erase(offset + i);
         replace(family, positions, values);
@@ -91,7 +99,8 @@ class Widener {
   void replace(const Family& family, const std::vector<std::size_t>& positions, ExprMap& values) {
     const Type wide = family.type.with_lanes(static_cast<int>(positions.size()));
     const std::size_t place = family.stores ? std::ranges::max(positions) : std::ranges::min(positions);
-    const Access first{family.buffer, own_uses(block_[positions[0]])[0].access->index, own_uses(block_[place])[0].access->mask};
+    const Access first{family.buffer, own_uses(block_[positions[0]])[0].access->index,
+                       own_uses(block_[place])[0].access->mask};
     for (const std::size_t position : positions) replacements_[position] = Block{};
     Emitter out(pool_, replacements_[place].emplace(), block_[place].where);
     if (family.stores) {
@@ -100,7 +109,8 @@ class Widener {
       return out.store(first, make(Op::pack, wide, std::move(elements)));
     }
     const Expr loaded = out.load(first, wide);
-    for (std::size_t i = 0; i < positions.size(); ++i) values[block_[positions[i]].as<Load>()->result] = extract(loaded, pool_.constant(i32, static_cast<Bits>(i)));
+    for (std::size_t i = 0; i < positions.size(); ++i)
+      values[block_[positions[i]].as<Load>()->result] = extract(loaded, pool_.constant(i32, static_cast<Bits>(i)));
   }
 
   Block& block_;

@@ -37,7 +37,8 @@ Handle allocate_array(std::int64_t size, std::size_t element_bytes, Fill fill) {
 }
 
 Handle wrap_array(void* data, std::int64_t size, std::size_t element_bytes) {
-  return {data, size, new Storage(static_cast<std::byte*>(data), bytes_of(size, element_bytes), element_bytes, nullptr)};
+  return {data, size,
+          new Storage(static_cast<std::byte*>(data), bytes_of(size, element_bytes), element_bytes, nullptr)};
 }
 
 void destroy_storage(Gate& gate) noexcept { delete static_cast<Storage*>(&gate); }

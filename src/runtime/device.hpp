@@ -66,6 +66,7 @@ struct CommandList {
     std::int64_t size;                      ///< Groups, or bytes.
     const Executable* executable = nullptr;
     std::size_t kernel = 0;
+    std::int64_t work = 0;
     void* host = nullptr;  ///< Pinned.
 
     bool operator==(const Command&) const = default;
@@ -75,9 +76,24 @@ struct CommandList {
   std::vector<Address> buffers;
   std::vector<ir::Bits> values;
 
+  void add(const Executable& executable, const LaunchArguments& launch) {
+    commands.push_back(
+        {Command::Kind::launch, buffers.size(), values.size(), launch.groups, &executable, launch.kernel, launch.work});
+    buffers.insert(buffers.end(), launch.buffers.begin(), launch.buffers.end());
+    values.insert(values.end(), launch.values.begin(), launch.values.end());
+  }
+
+  /// Keeps its memory.
+  void clear() {
+    commands.clear();
+    buffers.clear();
+    values.clear();
+  }
+
   LaunchArguments arguments_of(const Command& launch) const {
     const passes::KernelInterface& kernel = launch.executable->kernels[launch.kernel];
-    return {launch.kernel, launch.size, 0, std::span(buffers).subspan(launch.first_buffer, kernel.writes.size()),
+    return {launch.kernel, launch.size, launch.work,
+            std::span(buffers).subspan(launch.first_buffer, kernel.writes.size()),
             std::span(values).subspan(launch.first_value, kernel.value_bytes.size())};
   }
   bool operator==(const CommandList&) const = default;
@@ -131,10 +147,14 @@ class Device {
 
   /// The generated code, for people.
   virtual std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) = 0;
-  virtual std::unique_ptr<Executable> compile(const passes::Compilation& compilation, const passes::Options& options) = 0;
-  virtual std::unique_ptr<Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels, const passes::Options& options) = 0;
+  virtual std::unique_ptr<Executable> compile(const passes::Compilation& compilation,
+                                              const passes::Options& options) = 0;
+  virtual std::unique_ptr<Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels,
+                                           const passes::Options& options) = 0;
   /// Only for files of this device's back end.
-  virtual std::unique_ptr<PrebuiltKernel> load_file(const KernelFile& /*file*/, const passes::Options& /*options*/) { internal_error("this device loads no files"); }
+  virtual std::unique_ptr<PrebuiltKernel> load_file(const KernelFile& /*file*/, const passes::Options& /*options*/) {
+    internal_error("this device loads no files");
+  }
 
   /// Aligned to at least ir::buffer_alignment.
   virtual Allocation allocate(std::int64_t bytes) = 0;
@@ -146,7 +166,9 @@ class Device {
   virtual Resource pin(void* /*memory*/, std::int64_t /*bytes*/) { return {}; }
   virtual void clear(Address start, std::int64_t bytes) = 0;
   /// Returns what starts the same work again. Independent commands may then overlap.
-  virtual std::function<void()> record(const CommandList& /*commands*/) { internal_error("this device replays nothing"); }
+  virtual std::function<void()> record(const CommandList& /*commands*/) {
+    internal_error("this device replays nothing");
+  }
   /// A named range for the vendor's profiler, while the result lives.
   virtual Resource mark(const std::string& /*name*/) { return {}; }
   virtual void finish() = 0;

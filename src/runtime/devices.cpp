@@ -50,8 +50,10 @@ std::string lowercase(std::string_view text) {
 
 [[noreturn]] void no_such_device(std::string_view id, std::string_view reason) {
   std::string found;
-  for (const Device& known : devices()) found += fmt::format("{}{} ({})", found.empty() ? "" : ", ", known.id(), known.name());
-  fail("there is no device '{}'{}{}; the devices found are: {}", id, reason.empty() ? "" : ": ", reason, found.empty() ? "none" : found);
+  for (const Device& known : devices())
+    found += fmt::format("{}{} ({})", found.empty() ? "" : ", ", known.id(), known.name());
+  fail("there is no device '{}'{}{}; the devices found are: {}", id, reason.empty() ? "" : ": ", reason,
+       found.empty() ? "none" : found);
 }
 
 }  // namespace
@@ -63,7 +65,8 @@ std::string runtime::library_path() {
 }
 
 std::string runtime::module_path(Backend backend) {
-  return std::filesystem::path(library_path()).parent_path() / "gale" / fmt::format("libgale_{}.so", backend_names[static_cast<std::size_t>(backend)]);
+  return std::filesystem::path(library_path()).parent_path() / "gale" /
+         fmt::format("libgale_{}.so", backend_names[static_cast<std::size_t>(backend)]);
 }
 
 const std::string& Device::id() const noexcept { return implementation_->description().id; }
@@ -89,7 +92,8 @@ Device device(std::string_view id) {
   if (which.empty()) std::ranges::stable_partition(found, &Device::is_gpu);
   const bool is_number = !which.empty() && which.find_first_not_of("-0123456789") == std::string::npos;
   for (std::size_t i = 0; i < found.size(); ++i)
-    if (is_number ? which == std::to_string(i) : lowercase(found[i].name()).find(which) != std::string::npos) return found[i];
+    if (is_number ? which == std::to_string(i) : lowercase(found[i].name()).find(which) != std::string::npos)
+      return found[i];
   no_such_device(id, why_unavailable(backend));
 }
 
@@ -103,7 +107,8 @@ Device default_device() {
     std::vector<Device> gpus = devices_of(backend);
     std::erase_if(gpus, [](const Device& candidate) { return !candidate.is_gpu(); });
     if (!gpus.empty())
-      return std::ranges::max(gpus, {}, [](const Device& gpu) { return gpu.implementation().description().target.units; });
+      return std::ranges::max(gpus, {},
+                              [](const Device& gpu) { return gpu.implementation().description().target.units; });
   }
   return device("cpu");
 }

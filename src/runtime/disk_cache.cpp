@@ -31,8 +31,9 @@ std::optional<fs::path> folder() {
   const fs::path path = read_settings().cache_folder;
   std::error_code ignored;
   if (!path.empty() && fs::create_directories(path, ignored)) fs::permissions(path, fs::perms::owner_all, ignored);
-  struct stat status {};
-  const bool is_safe = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & S_IWOTH) == 0;
+  struct stat status{};
+  const bool is_safe = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+                       (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & S_IWOTH) == 0;
   return is_safe ? std::optional(path) : std::nullopt;
 }
 
@@ -59,13 +60,14 @@ void trim(const fs::path& path, std::int64_t limit) {
   }
   if (total <= limit) return;
   std::ranges::sort(entries, {}, &Entry::used);
-  for (auto entry = entries.begin(); entry != entries.end() && total > limit / 4 * 3; total -= entry++->bytes) fs::remove(entry->path, error);
+  for (auto entry = entries.begin(); entry != entries.end() && total > limit / 4 * 3; total -= entry++->bytes)
+    fs::remove(entry->path, error);
 }
 
 }  // namespace
 
 std::string file_identity(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   stat(path.c_str(), &status);
   return fmt::format("{} {} {} {}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
@@ -80,7 +82,8 @@ std::optional<std::string> read_cached(std::string_view key) {
   file << std::ifstream(*path / name, std::ios::binary).rdbuf();
   std::string contents = std::move(file).str();
   // The sum covers the name too, so that one entry cannot pass for another.
-  if (contents.size() < digest_length || !contents.starts_with(digest(name + contents.substr(digest_length)))) return std::nullopt;
+  if (contents.size() < digest_length || !contents.starts_with(digest(name + contents.substr(digest_length))))
+    return std::nullopt;
   std::error_code ignored;
   fs::last_write_time(*path / name, fs::file_time_type::clock::now(), ignored);
   return contents.erase(0, digest_length);
@@ -93,7 +96,9 @@ void write_cached(std::string_view key, std::string_view contents) {
   const std::string name = name_of(key);
   std::random_device random;
   const fs::path partial = *path / fmt::format("{}.{:x}{:x}", name, random(), random());
-  const bool is_written = (std::ofstream(partial, std::ios::binary) << digest(name + std::string(contents)) << contents << std::flush).good();
+  const bool is_written =
+      (std::ofstream(partial, std::ios::binary) << digest(name + std::string(contents)) << contents << std::flush)
+          .good();
   std::error_code error;
   if (is_written) fs::rename(partial, *path / name, error);
   if (!is_written || error) fs::remove(partial, error);

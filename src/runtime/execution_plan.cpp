@@ -54,7 +54,8 @@ class runtime::Executor {
       settle();
       job = make_job();
     } catch (const Error&) {
-      job = std::packaged_task<Profile()>([error = std::current_exception()]() -> Profile { std::rethrow_exception(error); });
+      job = std::packaged_task<Profile()>(
+          [error = std::current_exception()]() -> Profile { std::rethrow_exception(error); });
     }
     last_ = job.get_future();
     post(std::move(job));
@@ -119,7 +120,8 @@ ExecutionPlan::ExecutionPlan(Graphs, std::initializer_list<ImmutableTaskGraph> g
     const runtime::Graph& graph = *snapshot.implementation();
     const std::size_t index = description.graphs++;
     for (const auto& task : graph.tasks) description.steps.push_back({task, index, task->arrays()});
-    for (const runtime::TransferRule& rule : graph.transfers) description.rules.push_back({rule.to_device, rule.mode, rule.region, index});
+    for (const runtime::TransferRule& rule : graph.transfers)
+      description.rules.push_back({rule.to_device, rule.mode, rule.region, index});
     description.resizable.insert(description.resizable.end(), graph.resizable.begin(), graph.resizable.end());
   }
   description.prints_kernels = runtime::read_settings().print_kernel;
@@ -148,7 +150,8 @@ ExecutionPlan& ExecutionPlan::with_fastest_device() {
 
 ExecutionPlan& ExecutionPlan::with_graph(int index) {
   Plan::Description& description = executor_->idle().change();
-  if (index < 0 || static_cast<std::size_t>(index) >= description.graphs) fail("there is no graph {}: the plan has {}, counted from 0", index, description.graphs);
+  if (index < 0 || static_cast<std::size_t>(index) >= description.graphs)
+    fail("there is no graph {}: the plan has {}, counted from 0", index, description.graphs);
   description.only_graph = index;
   return *this;
 }
@@ -190,7 +193,8 @@ ExecutionPlan& ExecutionPlan::with_memory_limit(std::string_view limit) {
 }
 
 ExecutionPlan& ExecutionPlan::with_compiler_flags(Backend backend, std::string_view flags) {
-  if (backend == Backend::cpu && !flags.empty()) fail("the CPU back end takes no compiler flags; GALE_CPU_MODEL chooses its processor");
+  if (backend == Backend::cpu && !flags.empty())
+    fail("the CPU back end takes no compiler flags; GALE_CPU_MODEL chooses its processor");
   executor_->idle().change().options[static_cast<std::size_t>(backend)].compiler_flags = flags;
   return *this;
 }
@@ -219,9 +223,13 @@ ExecutionPlan& ExecutionPlan::free_device_memory() {
 
 ExecutionResult ExecutionPlan::execute() { return ExecutionResult(executor_->execute()); }
 
-ExecutionResult ExecutionPlan::execute_async() { return ExecutionResult(std::make_shared<runtime::Pending>(runtime::Pending{executor_->execute_async()})); }
+ExecutionResult ExecutionPlan::execute_async() {
+  return ExecutionResult(std::make_shared<runtime::Pending>(runtime::Pending{executor_->execute_async()}));
+}
 
-bool ExecutionResult::is_ready() const { return !pending_ || pending_->outcome.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+bool ExecutionResult::is_ready() const {
+  return !pending_ || pending_->outcome.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
 
 const ExecutionResult& ExecutionResult::wait() const {
   if (pending_) profile_ = pending_->outcome.get();

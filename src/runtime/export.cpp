@@ -16,7 +16,8 @@ using Standalone = passes::Options::Standalone;
 passes::Compilation compile(const ir::Function& function, Standalone shape) {
   ir::Facts nothing_known;
   const passes::Target target{.max_threads = 64, .group_bytes = 0};
-  return passes::compile(ir::Cloner(*function.pool)(function.body), std::nullopt, {*function.pool, nothing_known, target, {.standalone = shape}});
+  return passes::compile(ir::Cloner(*function.pool)(function.body), std::nullopt,
+                         {*function.pool, nothing_known, target, {.standalone = shape}});
 }
 
 bool is_one_launch(const passes::Program& program) {
@@ -27,7 +28,9 @@ std::string describe(const ir::Function& function, const ir::ValueInput& input) 
   ir::Path handle = input.path;
   handle.offsets.back() -= static_cast<std::int64_t>(offsetof(detail::Handle, size));
   const bool is_size = std::ranges::count(function.memories, handle, &ir::MemoryInput::path) > 0;
-  const std::string part = is_size ? "the size of " : input.path.offsets.back() != 0 ? fmt::format("byte {} of ", input.path.offsets.back()) : "";
+  const std::string part = is_size                          ? "the size of "
+                           : input.path.offsets.back() != 0 ? fmt::format("byte {} of ", input.path.offsets.back())
+                                                            : "";
   return fmt::format("{}argument {}", part, input.path.argument);
 }
 
@@ -38,17 +41,21 @@ std::vector<EmbeddedKernel> kernels_in(const std::string& path) {
   std::vector<EmbeddedKernel> kernels;
   for (std::size_t at = file.find(opening); at != std::string::npos; at = file.find(opening, at + 1)) {
     std::string text = file.c_str() + at;
-    if (std::ranges::count(kernels, text, &EmbeddedKernel::text) == 0 && text.ends_with('\n')) kernels.push_back({ir::parse(text).name, std::move(text)});
+    if (std::ranges::count(kernels, text, &EmbeddedKernel::text) == 0 && text.ends_with('\n'))
+      kernels.push_back({ir::parse(text).name, std::move(text)});
   }
   return kernels;
 }
 
 std::string export_opencl(const EmbeddedKernel& kernel) {
   ir::Function function = ir::parse(kernel.text);
-  if (kernel.name.find("gale::KernelContext") != std::string::npos || ir::has<ir::Barrier, ir::Shuffle, ir::Report>(function.body))
+  if (kernel.name.find("gale::KernelContext") != std::string::npos ||
+      ir::has<ir::Barrier, ir::Shuffle, ir::Report>(function.body))
     fail("'{}' cannot stand alone: it has a KernelContext, prints, or has a check that may fail", kernel.name);
-  if (std::ranges::any_of(function.memories, [](const ir::MemoryInput& input) { return input.kind != ir::MemoryInput::Kind::array; }))
-    fail("'{}' cannot stand alone: it indexes a constant table or a struct argument, which must become an array", kernel.name);
+  if (std::ranges::any_of(function.memories,
+                          [](const ir::MemoryInput& input) { return input.kind != ir::MemoryInput::Kind::array; }))
+    fail("'{}' cannot stand alone: it indexes a constant table or a struct argument, which must become an array",
+         kernel.name);
   // One nest without reductions can run on a fixed grid. Anything else needs a host between launches, or one thread.
   std::optional<passes::Compilation> compilation;
   try {
@@ -60,7 +67,8 @@ std::string export_opencl(const EmbeddedKernel& kernel) {
   passes::LoweredKernel& lowered = compilation->kernels.at(0);
 
   std::string text = codegen::as_comment(kernel.name) + '\n';
-  text += fmt::format("// Grid({{{}}}, {{{}}})\n", lowered.code.groups.range().high * lowered.code.threads, lowered.code.threads);
+  text += fmt::format("// Grid({{{}}}, {{{}}})\n", lowered.code.groups.range().high * lowered.code.threads,
+                      lowered.code.threads);
   text += "// Written arrays must not overlap others. The parameters, with C++ arguments counted from 0:\n";
   const ir::BufferSet written = written_buffers(lowered.code.body);
   const std::vector<ir::Expr> read = std::exchange(lowered.values, {});
@@ -69,7 +77,8 @@ std::string export_opencl(const EmbeddedKernel& kernel) {
   std::ranges::sort(function.values, {}, &ir::ValueInput::path);
   for (const ir::MemoryInput& input : function.memories) {
     lowered.buffers.push_back({input.buffer, written.contains(input.buffer)});
-    text += fmt::format("//   the array in argument {}{}\n", input.path.argument, written.contains(input.buffer) ? ", written" : "");
+    text += fmt::format("//   the array in argument {}{}\n", input.path.argument,
+                        written.contains(input.buffer) ? ", written" : "");
   }
   for (const ir::ValueInput& input : function.values) {
     if (std::ranges::count(read, input.symbol) == 0) continue;

@@ -16,12 +16,14 @@ namespace {
 std::string key_of(const Plan::Description& description) {
   std::string key = "fastest device";
   for (const gale::Device& device : devices()) key += '\n' + device.name();
-  for (const passes::Options& options : description.options) key += fmt::format("\n{} {} {}", static_cast<int>(options.math), options.schedule_rank, options.compiler_flags);
+  for (const passes::Options& options : description.options)
+    key += fmt::format("\n{} {} {}", static_cast<int>(options.math), options.schedule_rank, options.compiler_flags);
   for (const Plan::Step& step : description.steps) {
     if (!description.is_active(step.graph)) continue;
     Inputs inputs = step.task->inputs();
     if (step.task->has_references()) step.task->refresh(inputs);
-    key += fmt::format("\n{}\n{} {} {}", step.task->code(), step.device != nullptr ? step.device->description().id : "", inputs.values, inputs.shape.global);
+    key += fmt::format("\n{}\n{} {} {}", step.task->code(), step.device != nullptr ? step.device->description().id : "",
+                       inputs.values, inputs.shape.global);
     for (const Region& array : step.arrays) key += fmt::format(" {}", array.range.size());
   }
   return key;

@@ -17,7 +17,9 @@ namespace gale::detail {
 class HostGroup {
  public:
   HostGroup(const Grid::Shape& shape, const std::function<void(KernelContext&)>& body)
-      : shape_(shape), body_(body), fibres_(static_cast<std::size_t>(shape.local[0] * shape.local[1] * shape.local[2])),
+      : shape_(shape),
+        body_(body),
+        fibres_(static_cast<std::size_t>(shape.local[0] * shape.local[1] * shape.local[2])),
         stacks_(runtime::allocate_host(stack_bytes * std::ssize(fibres_), Fill::nothing)) {}
 
   void run(const std::array<std::int64_t, 3>& group) {
@@ -39,7 +41,8 @@ class HostGroup {
 
   void* local_array(std::size_t bytes) {
     const std::size_t index = fibres_[current_].arrays_made++;
-    if (index == arrays_.size()) arrays_.emplace_back((bytes + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t));
+    if (index == arrays_.size())
+      arrays_.emplace_back((bytes + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t));
     return arrays_[index].data();
   }
 
@@ -80,7 +83,9 @@ class HostGroup {
     fibre.state = State::ready;
     fibre.arrays_made = 0;
     getcontext(&fibre.context);
-    fibre.context.uc_stack = {static_cast<std::byte*>(stacks_.owner.get()) + stacks_.start.offset + stack_bytes * static_cast<std::int64_t>(current_), 0, stack_bytes};
+    fibre.context.uc_stack = {static_cast<std::byte*>(stacks_.owner.get()) + stacks_.start.offset +
+                                  stack_bytes * static_cast<std::int64_t>(current_),
+                              0, stack_bytes};
     fibre.context.uc_link = &scheduler_;
     makecontext(&fibre.context, enter, 0);
   }
@@ -131,7 +136,9 @@ class HostGroup {
 
 void host_barrier(const WorkItem& item) { item.host->barrier(); }
 void* host_local_array(const WorkItem& item, std::size_t bytes) { return item.host->local_array(bytes); }
-std::uint32_t host_shuffle(const WorkItem& item, std::uint32_t value, int lane) { return item.host->shuffle(value, lane); }
+std::uint32_t host_shuffle(const WorkItem& item, std::uint32_t value, int lane) {
+  return item.host->shuffle(value, lane);
+}
 
 void host_run(const Grid& grid, const std::function<void(KernelContext&)>& body) {
   const Grid::Shape shape = grid.shape();

@@ -27,7 +27,8 @@ Allocation allocate_host(std::int64_t bytes, detail::Fill fill) {
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) fail("the host has no memory left for an array of {} bytes", bytes);
   madvise(memory, size, MADV_HUGEPAGE);
-  return {Resource(memory, [size](void* start) { munmap(start, size); }), {reinterpret_cast<std::uintptr_t>(memory), stagger}};
+  return {Resource(memory, [size](void* start) { munmap(start, size); }),
+          {reinterpret_cast<std::uintptr_t>(memory), stagger}};
 }
 
 }  // namespace gale::runtime

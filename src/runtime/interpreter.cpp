@@ -11,7 +11,9 @@ namespace {
 
 using passes::Log;
 
-void report(ir::Report::Kind kind, std::string_view text, std::string_view where, std::span<const ir::Bits> values, const Queue& queue) {
+void report(ir::Report::Kind kind, std::string_view text, std::string_view where, std::span<const ir::Bits> values,
+            Queue& queue) {
+  queue.spoil_tape();
   if (kind == ir::Report::Kind::failure) fail("{} (at {})", text, where);
   if (queue.is_quiet) return;
   const std::string line = ir::apply_format(text, values);
@@ -54,30 +56,31 @@ ir::Bits Interpreter::load(const ir::Load& load, Queue& queue) {
 
 void Interpreter::run(const ir::Block& block, Queue& queue) {
   for (const ir::Stmt& stmt : block) {
-    std::visit(Overloaded{
-                   [&](const ir::Launch& start) { launch(start, queue); },
-                   [&](const ir::Declare& declare) { variable(declare.buffer) = 0; },
-                   [&](const ir::Load& read) { evaluator_.set(read.result, load(read, queue)); },
-                   [&](const ir::Store& store) {
-                     if (evaluator_(store.to.mask) != 0) variable(store.to.buffer) = evaluator_(store.value);
-                   },
-                   [&](const ir::If& branch) { run(evaluator_(branch.condition) != 0 ? branch.then : branch.otherwise, queue); },
-                   [&](const ir::For& loop) {
-                     for (std::int64_t i = 0, extent = evaluator_(loop.extent); i < extent; ++i) {
-                       evaluator_.set(loop.index, i);
-                       run(loop.body, queue);
-                     }
-                   },
-                   [&](const ir::While& loop) {
-                     do run(loop.body, queue);
-                     while (evaluator_(loop.again) != 0);
-                   },
-                   [&](const ir::Report& message) {
-                     std::vector<ir::Bits> values;
-                     for (const ir::Expr value : message.values) values.push_back(evaluator_(value));
-                     report(message.kind, message.text, stmt.where, values, queue);
-                   },
-                   [](const auto&) { internal_error("a statement that the host cannot run"); }},
+    std::visit(Overloaded{[&](const ir::Launch& start) { launch(start, queue); },
+                          [&](const ir::Declare& declare) { variable(declare.buffer) = 0; },
+                          [&](const ir::Load& read) { evaluator_.set(read.result, load(read, queue)); },
+                          [&](const ir::Store& store) {
+                            if (evaluator_(store.to.mask) != 0) variable(store.to.buffer) = evaluator_(store.value);
+                          },
+                          [&](const ir::If& branch) {
+                            run(evaluator_(branch.condition) != 0 ? branch.then : branch.otherwise, queue);
+                          },
+                          [&](const ir::For& loop) {
+                            for (std::int64_t i = 0, extent = evaluator_(loop.extent); i < extent; ++i) {
+                              evaluator_.set(loop.index, i);
+                              run(loop.body, queue);
+                            }
+                          },
+                          [&](const ir::While& loop) {
+                            do run(loop.body, queue);
+                            while (evaluator_(loop.again) != 0);
+                          },
+                          [&](const ir::Report& message) {
+                            std::vector<ir::Bits> values;
+                            for (const ir::Expr value : message.values) values.push_back(evaluator_(value));
+                            report(message.kind, message.text, stmt.where, values, queue);
+                          },
+                          [](const auto&) { internal_error("a statement that the host cannot run"); }},
                stmt.node);
   }
 }
@@ -85,12 +88,15 @@ void Interpreter::run(const ir::Block& block, Queue& queue) {
 void Interpreter::launch(const ir::Launch& start, Queue& queue) {
   const std::int64_t groups = evaluator_(start.groups), most = device_.description().target.max_groups;
   if (groups <= 0) return;
-  if (groups > most) fail("a parallel loop needs {} groups, and this device can launch {}: put a plain loop around it", groups, most);
+  if (groups > most)
+    fail("a parallel loop needs {} groups, and this device can launch {}: put a plain loop around it", groups, most);
   launch_buffers_.clear();
   launch_values_.clear();
   for (const ir::Buffer* buffer : start.buffers) launch_buffers_.push_back(addresses_[buffer->id]);
   for (const ir::Expr value : start.values) launch_values_.push_back(evaluator_(value));
-  queue.launch(device_, *variant_.executable, {static_cast<std::size_t>(start.kernel), groups, groups > 1 ? evaluator_(start.work) : 0, launch_buffers_, launch_values_});
+  queue.launch(device_, *variant_.executable,
+               {static_cast<std::size_t>(start.kernel), groups, groups > 1 ? evaluator_(start.work) : 0,
+                launch_buffers_, launch_values_});
   if (std::ranges::count(start.buffers, variant_.program.log.buffer) > 0) drain_log(queue);
 }
 
@@ -108,7 +114,8 @@ void Interpreter::drain_log(Queue& queue) {
   if (failure == 0 && printed == 0) return;
   clear_log();
   if (printed > Log::print_words)
-    fail("one loop printed {} values and lines, and the limit is {}: print from fewer iterations", printed, Log::print_words);
+    fail("one loop printed {} values and lines, and the limit is {}: print from fewer iterations", printed,
+         Log::print_words);
   std::vector<ir::Bits> words(static_cast<std::size_t>(printed));
   if (printed > 0) queue.read(device_, words.data(), start + sizeof header, printed * 8);
   if (failure != 0) words.push_back(failure);

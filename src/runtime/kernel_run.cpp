@@ -23,7 +23,8 @@ KernelRun::KernelRun(const KernelTask& task) : task_(task), regions_(task.arrays
       if (signature.values[v].path == size) sizes_.emplace_back(v, m);
   }
   situation_.numbers = inputs.values;
-  for (std::size_t v = 0; v < inputs.values.size(); ++v) situation_.changes.push_back(task.value_follows_reference(v) ? Change::at_will : Change::never);
+  for (std::size_t v = 0; v < inputs.values.size(); ++v)
+    situation_.changes.push_back(task.value_follows_reference(v) ? Change::at_will : Change::never);
   situation_.changes.resize(inputs.values.size() + 2 * regions_.size(), Change::never);
 }
 
@@ -31,14 +32,19 @@ void KernelRun::set_arrays(std::vector<Region> arrays) {
   bool is_resized = false;
   for (std::size_t m = 0; m < regions_.size(); ++m) {
     if (!inputs.contents[m].empty()) continue;
-    is_resized = is_resized || arrays[m].range.size() != regions_[m].range.size() || (arrays[m].has_storage() && arrays[m].storage().is_resizable());
+    is_resized = is_resized || arrays[m].range.size() != regions_[m].range.size() ||
+                 (arrays[m].has_storage() && arrays[m].storage().is_resizable());
     regions_[m] = std::move(arrays[m]);
   }
   // Arrays tend to be resized together, though perhaps not in the same execution.
   for (std::size_t m = 0; is_resized && m < regions_.size(); ++m)
     if (inputs.contents[m].empty()) situation_.changes[inputs.values.size() + 2 * m + 1] = Change::by_rebind;
   for (const auto& [value, m] : sizes_) {
-    situation_.numbers[value] = regions_[m].range.empty() ? 0 : regions_[m].range.size() / (task_.arrays()[m].has_storage() ? task_.arrays()[m] : regions_[m]).storage().element_bytes;
+    situation_.numbers[value] =
+        regions_[m].range.empty()
+            ? 0
+            : regions_[m].range.size() /
+                  (task_.arrays()[m].has_storage() ? task_.arrays()[m] : regions_[m]).storage().element_bytes;
     if (is_resized) situation_.changes[value] = Change::by_rebind;
   }
   lay_out_buffers();
@@ -58,9 +64,11 @@ void KernelRun::lay_out_buffers() {
   std::iota(leaders.begin(), leaders.end(), 0);
   for (std::size_t a = 0; a < regions_.size(); ++a) {
     for (std::size_t b = 0; b < a; ++b) {
-      const bool overlap = !(regions_[a].range & regions_[b].range).empty() && &regions_[a].storage() == &regions_[b].storage();
+      const bool overlap =
+          !(regions_[a].range & regions_[b].range).empty() && &regions_[a].storage() == &regions_[b].storage();
       if (overlap && (task_.kernel().writes(a) || task_.kernel().writes(b)))
-        std::ranges::replace(leaders, std::size_t{std::max(leaders[a], leaders[b])}, std::size_t{std::min(leaders[a], leaders[b])});
+        std::ranges::replace(leaders, std::size_t{std::max(leaders[a], leaders[b])},
+                             std::size_t{std::min(leaders[a], leaders[b])});
     }
   }
   origins_.clear();
@@ -68,8 +76,11 @@ void KernelRun::lay_out_buffers() {
   for (std::size_t m = 0; m < regions_.size(); ++m) {
     ByteRange span = regions_[m].range;
     for (std::size_t other = 0; other < regions_.size(); ++other)
-      if (leaders[other] == leaders[m]) span = {std::min(span.begin, regions_[other].range.begin), std::max(span.end, regions_[other].range.end)};
-    if (!span.empty()) span.begin -= static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(regions_[m].storage().host() + span.begin) % ir::buffer_alignment);
+      if (leaders[other] == leaders[m])
+        span = {std::min(span.begin, regions_[other].range.begin), std::max(span.end, regions_[other].range.end)};
+    if (!span.empty())
+      span.begin -= static_cast<std::int64_t>(
+          reinterpret_cast<std::uintptr_t>(regions_[m].storage().host() + span.begin) % ir::buffer_alignment);
     origins_.push_back(span.begin);
     situation_.numbers.insert(situation_.numbers.end(), {regions_[m].range.begin - span.begin, span.size()});
   }
@@ -117,13 +128,16 @@ void KernelRun::run(Queue& queue) {
   Device& device = *variant_->device;
   for (std::size_t m = 0; m < regions_.size(); ++m) {
     const passes::Program::Effect* effect = effect_on(m);
-    if (effect == nullptr || (interpreter_->holds(effect->overwrites) && std::ranges::count(situation_.leaders, situation_.leaders[m]) == 1)) continue;
+    if (effect == nullptr ||
+        (interpreter_->holds(effect->overwrites) && std::ranges::count(situation_.leaders, situation_.leaders[m]) == 1))
+      continue;
     regions_[m].storage().require_intact(regions_[m].range);
     regions_[m].storage().make_current(device, regions_[m].range, queue);
   }
   const auto for_each_output = [&](auto visit) {
     for (std::size_t m = 0; m < regions_.size(); ++m)
-      if (const auto* effect = task_.kernel().writes(m) ? effect_on(m) : nullptr; effect != nullptr && effect->writes) visit(regions_[m].storage(), regions_[m].range);
+      if (const auto* effect = task_.kernel().writes(m) ? effect_on(m) : nullptr; effect != nullptr && effect->writes)
+        visit(regions_[m].storage(), regions_[m].range);
   };
   run_writing(device, queue, for_each_output, [&] { interpreter_->run(queue); });
 }

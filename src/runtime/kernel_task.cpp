@@ -45,7 +45,9 @@ Region array_at(const std::byte* place) {
 extern "C" void gale_capture_arguments(Slots slots) { current_capture.read(current_capture.state, slots); }
 
 KernelTask::KernelTask(std::string name, detail::Call call, const Grid* grid)
-    : Task(std::move(name)), call_(std::move(call)), grid_(grid != nullptr ? std::optional(*grid) : std::nullopt),
+    : Task(std::move(name)),
+      call_(std::move(call)),
+      grid_(grid != nullptr ? std::optional(*grid) : std::nullopt),
       kernel_(find_kernel(call_.kernel, grid != nullptr)) {
   const ir::Function& signature = kernel().signature();
   inputs_.values.resize(signature.values.size());
@@ -86,13 +88,16 @@ void KernelTask::read(Reading reading, Inputs& inputs, std::vector<Region>* arra
   const ir::Function& signature = kernel().signature();
   const auto read_all = [&](Slots slots) {
     for (std::size_t i = 0; i < signature.values.size(); ++i)
-      if (value_changes_[i]) inputs.values[i] = value_at(locate(signature.values[i].path, slots), signature.values[i].symbol.type());
+      if (value_changes_[i])
+        inputs.values[i] = value_at(locate(signature.values[i].path, slots), signature.values[i].symbol.type());
     for (std::size_t i = 0; i < signature.memories.size(); ++i) {
       const ir::MemoryInput& input = signature.memories[i];
-      if (input.kind == ir::MemoryInput::Kind::array && arrays != nullptr) (*arrays)[i] = array_at(locate(input.path, slots));
+      if (input.kind == ir::MemoryInput::Kind::array && arrays != nullptr)
+        (*arrays)[i] = array_at(locate(input.path, slots));
       if (input.kind != ir::MemoryInput::Kind::bytes || !contents_change_[i]) continue;
       inputs.contents[i].assign(static_cast<std::size_t>(input.buffer->constant_bytes()), '\0');
-      if (const std::byte* place = locate(input.path, slots)) std::memcpy(inputs.contents[i].data(), place, inputs.contents[i].size());
+      if (const std::byte* place = locate(input.path, slots))
+        std::memcpy(inputs.contents[i].data(), place, inputs.contents[i].size());
     }
   };
   detail::WorkItem item{grid_ ? grid_->shape() : Grid::Shape{}};
@@ -103,7 +108,8 @@ void KernelTask::read(Reading reading, Inputs& inputs, std::vector<Region>* arra
     }
   }
   KernelContext context(item);
-  current_capture = {&read_all, [](const void* state, Slots slots) { (*static_cast<decltype(&read_all)>(state))(slots); }};
+  current_capture = {&read_all,
+                     [](const void* state, Slots slots) { (*static_cast<decltype(&read_all)>(state))(slots); }};
   call_.invoke(kernel_.stub, reading, &context);
 }
 

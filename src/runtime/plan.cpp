@@ -14,14 +14,16 @@ namespace {
 /// Whether `part` is the array `whole`, or a slice of it. Two wraps of the same memory count as one array.
 bool lies_within(const Region& part, const Region& whole) {
   if (!part.has_storage() || !whole.has_storage()) return false;
-  const bool is_same_memory = &part.storage() == &whole.storage() || (part.storage().is_wrapped() && whole.storage().is_wrapped() && !part.range.empty());
+  const bool is_same_memory = &part.storage() == &whole.storage() ||
+                              (part.storage().is_wrapped() && whole.storage().is_wrapped() && !part.range.empty());
   return is_same_memory && part.first() >= whole.first() && part.last() <= whole.last();
 }
 
 Region moved(const Region& part, const Region& from, const Region& to) {
   if (part.range.size() == from.range.size()) return to;
   const std::int64_t begin = to.range.begin + (part.first() - from.first());
-  if (begin + part.range.size() > to.range.end) fail("the plan uses a slice of the old array that the new one is too short for");
+  if (begin + part.range.size() > to.range.end)
+    fail("the plan uses a slice of the old array that the new one is too short for");
   return {to.keeper, {begin, begin + part.range.size()}};
 }
 
@@ -35,7 +37,8 @@ void Plan::Description::for_each_array(const std::function<void(Region&)>& visit
   for (Resizable& temporary : resizable) visit(temporary.region);
 }
 
-Plan::Plan(Description description) : description_(std::move(description)), has_run_(description_.graphs), occasions_(description_.graphs) {
+Plan::Plan(Description description)
+    : description_(std::move(description)), has_run_(description_.graphs), occasions_(description_.graphs) {
   const Settings settings = read_settings();
   writes_trace_ = !settings.profile.empty() && !description_.is_quiet;
   if (writes_trace_) open_trace(settings.profile);
@@ -53,10 +56,11 @@ void Plan::bind() {
     for (const Region& array : description_.steps[i].arrays) resolved.push_back(memory_->resolve(array));
     runs_[i]->set_arrays(std::move(resolved));
   }
-  devices_.clear();
+  change();
 }
 
 Plan::Description& Plan::change() {
+  is_prepared_ = is_steady_ = false;
   devices_.clear();
   return description_;
 }
@@ -70,12 +74,14 @@ std::vector<Plan::Step*> Plan::steps_named(std::string_view name) {
   std::string names;
   for (const Step& step : std::span(description_.steps).first(std::min(description_.steps.size(), most_listed)))
     names += fmt::format("{}'{}'", names.empty() ? "" : ", ", step.task->name());
-  fail("the plan has no task '{}'; its tasks are: {}{}", name, names.empty() ? "none" : names, description_.steps.size() > most_listed ? ", ..." : "");
+  fail("the plan has no task '{}'; its tasks are: {}{}", name, names.empty() ? "none" : names,
+       description_.steps.size() > most_listed ? ", ..." : "");
 }
 
 void Plan::set_grid(std::string_view task, const Grid& grid) {
   for (Step* step : steps_named(task)) {
-    const std::shared_ptr<const Task> changed = naming_task(step->task->name(), [&] { return step->task->with_grid(grid); });
+    const std::shared_ptr<const Task> changed =
+        naming_task(step->task->name(), [&] { return step->task->with_grid(grid); });
     runs_[static_cast<std::size_t>(step - description_.steps.data())] = changed->start();
     step->task = changed;
   }
@@ -96,7 +102,9 @@ void Plan::rebind(const Region& from, const Region& to, bool both_ways) {
 }
 
 bool Plan::must_resize() const {
-  return std::ranges::any_of(description_.resizable, [](const Resizable& temporary) { return temporary.size.get() != elements_of(temporary.region); });
+  return std::ranges::any_of(description_.resizable, [](const Resizable& temporary) {
+    return temporary.size.get() != elements_of(temporary.region);
+  });
 }
 
 void Plan::resize_temporaries() {
@@ -136,6 +144,7 @@ void Plan::use_references(std::vector<Inputs> inputs) {
 }
 
 void Plan::refresh_references() {
+  if (is_prepared_) return;
   for_each_task([&](std::size_t i, Run& run) {
     if (description_.steps[i].task->has_references()) description_.steps[i].task->refresh(run.inputs);
   });
@@ -148,7 +157,9 @@ void Plan::choose_devices() {
     Device* device = step.device != nullptr ? step.device : usual;
     if (step.device == nullptr && !is_chosen && !step.task->runs_on(*device))
       for (const gale::Device& other : gale::devices())
-        if (step.task->runs_on(other.implementation()) && (!step.task->runs_on(*device) || (other.is_gpu() && !device->description().is_gpu))) device = &other.implementation();
+        if (step.task->runs_on(other.implementation()) &&
+            (!step.task->runs_on(*device) || (other.is_gpu() && !device->description().is_gpu)))
+          device = &other.implementation();
     devices_.push_back(device);
   }
   // A declared upload goes to the first task that uses the array.
@@ -159,21 +170,24 @@ void Plan::choose_devices() {
 }
 
 void Plan::check_memory_limit() const {
-  std::map<Device*, std::set<const Storage*>> needed;
-  for (std::size_t i = 0; i < devices_.size(); ++i)
-    for (const Region& array : description_.steps[i].arrays)
-      if (!array.range.empty() && !devices_[i]->uses_host_memory() && description_.is_active(description_.steps[i].graph))
-        needed[devices_[i]].insert(&memory_->resolve(array).storage());
-  for (const auto& [device, storages] : needed) {
-    std::int64_t bytes = 0;
-    for (const Storage* storage : storages) bytes += storage->whole().size();
-    if (bytes > description_.memory_limit)
-      fail("the plan's arrays need {} bytes on {}, which is over its memory limit of {} bytes", bytes, device->description().id, description_.memory_limit.value_or(0));
+  std::set<std::pair<const Device*, const Storage*>> counted;
+  std::map<const Device*, std::int64_t> bytes;
+  for (std::size_t i = 0; i < devices_.size(); ++i) {
+    const Step& step = description_.steps[i];
+    if (devices_[i]->uses_host_memory() || !description_.is_active(step.graph)) continue;
+    for (const Region& array : step.arrays)
+      if (const Region used = memory_->resolve(array);
+          !used.range.empty() && counted.emplace(devices_[i], &used.storage()).second)
+        bytes[devices_[i]] += used.storage().whole().size();
+    if (bytes[devices_[i]] > description_.memory_limit)
+      fail("task '{}': with its arrays the plan needs {} bytes on {}, which is over its memory limit of {} bytes",
+           step.task->name(), bytes[devices_[i]], devices_[i]->description().id, description_.memory_limit.value_or(0));
   }
 }
 
 void Plan::prepare() {
   queue_.profile = {};
+  if (is_prepared_) return;
   queue_.replays = description_.replays;
   queue_.is_profiling = description_.is_profiling || writes_trace_;
   queue_.is_quiet = description_.is_quiet;
@@ -188,9 +202,11 @@ void Plan::prepare() {
   }
   for_each_task([&](std::size_t i, Run& run) {
     Device& device = *devices_[i];
-    if (run.prepare(device, description_.options[static_cast<std::size_t>(device.description().backend)], queue_) && description_.prints_kernels)
+    if (run.prepare(device, description_.options[static_cast<std::size_t>(device.description().backend)], queue_) &&
+        description_.prints_kernels)
       std::fputs(run.listing().c_str(), stdout);
   });
+  is_prepared_ = std::ranges::none_of(description_.steps, [](const Step& step) { return step.task->has_references(); });
 }
 
 std::string Plan::explain() {
@@ -221,8 +237,16 @@ void Plan::conclude() {
 }
 
 Profile Plan::run() {
+  if (std::exchange(is_steady_, false) && memory_->is_undisturbed()) {
+    queue_.play_tape();
+    is_steady_ = true;
+    return std::move(queue_.profile);
+  }
+  queue_.begin();
   for (std::size_t graph = 0; graph < occasions_.size(); ++graph)
-    occasions_[graph] = !description_.is_active(graph) ? Occasion::none : has_run_[graph] ? Occasion::later : Occasion::first;
+    occasions_[graph] = !description_.is_active(graph) ? Occasion::none
+                        : has_run_[graph]              ? Occasion::later
+                                                       : Occasion::first;
   for_each_task([](std::size_t, Run& run) { run.reserve(); });
   try {
     memory_->before_execution(occasions_, queue_);
@@ -233,7 +257,10 @@ Profile Plan::run() {
     throw;
   }
   conclude();
-  for (std::size_t graph = 0; graph < has_run_.size(); ++graph) has_run_[graph] = has_run_[graph] || description_.is_active(graph);
+  for (std::size_t graph = 0; graph < has_run_.size(); ++graph)
+    has_run_[graph] = has_run_[graph] || description_.is_active(graph);
+  is_steady_ = is_prepared_ && memory_->is_undisturbed() && queue_.has_tape() &&
+               std::ranges::count(occasions_, Occasion::first) == 0;
   if (writes_trace_) add_to_trace(queue_.profile);
   return std::move(queue_.profile);
 }

@@ -75,6 +75,9 @@ class Plan {
   std::vector<bool> has_run_;     ///< For each graph.
   std::vector<Occasion> occasions_;
   bool writes_trace_;
+  bool is_prepared_ = false;  ///< Nothing has changed since prepare(), and no task has a std::ref.
+  /// The last execution left all as it found it, so the same launches are right while nothing else happens.
+  bool is_steady_ = false;
   std::optional<PlanMemory> memory_;
   Queue queue_;
 };

@@ -12,7 +12,9 @@ void for_each_unpromised(ByteRange whole, const std::vector<TransferRule>& rules
     ByteRange next{whole.end, whole.end};
     for (const TransferRule& rule : rules) {
       const ByteRange promised = rule.region.range & whole;
-      if (rule.to_device == to_device && rule.mode != Transfer::every_execution && !promised.empty() && promised.begin < next.begin) next = promised;
+      if (rule.to_device == to_device && rule.mode != Transfer::every_execution && !promised.empty() &&
+          promised.begin < next.begin)
+        next = promised;
     }
     visit(ByteRange{whole.begin, next.begin});
     whole.begin = next.end;
@@ -21,7 +23,8 @@ void for_each_unpromised(ByteRange whole, const std::vector<TransferRule>& rules
 
 bool is_due(const TransferRule& rule, std::span<const Occasion> occasions) {
   const Occasion occasion = occasions[rule.graph];
-  return rule.mode == Transfer::every_execution ? occasion != Occasion::none : rule.mode == Transfer::first_execution && occasion == Occasion::first;
+  return rule.mode == Transfer::every_execution ? occasion != Occasion::none
+                                                : rule.mode == Transfer::first_execution && occasion == Occasion::first;
 }
 
 }  // namespace
@@ -35,7 +38,8 @@ PlanMemory::PlanMemory(std::span<const Region> arrays, std::span<const TransferR
   }
   merge_wraps(std::move(storages));
   for (const auto& [to_device, mode, region, graph] : rules)
-    if (!region.range.empty()) entries_[entry_of_.at(&region.storage())].rules.push_back({to_device, mode, resolve(region), graph});
+    if (!region.range.empty())
+      entries_[entry_of_.at(&region.storage())].rules.push_back({to_device, mode, resolve(region), graph});
 }
 
 void PlanMemory::merge_wraps(std::vector<Region> storages) {
@@ -46,7 +50,9 @@ void PlanMemory::merge_wraps(std::vector<Region> storages) {
     for (; last != storages.end() && last->first() < end; ++last) end = std::max(end, last->last());
     // Only wraps overlap: each other, or memory that an array owns.
     const auto owner = std::find_if(first, last, [](const Region& region) { return !region.storage().is_wrapped(); });
-    Entry entry{owner != last ? *owner : last - first == 1 ? *first : Region::of(detail::any_array(Array<std::byte>::wrap({first->first(), end})))};
+    Entry entry{owner != last       ? *owner
+                : last - first == 1 ? *first
+                                    : Region::of(detail::any_array(Array<std::byte>::wrap({first->first(), end})))};
     for (; first != last; ++first) {
       entry_of_[&first->storage()] = entries_.size();
       if (&first->storage() != &entry.whole.storage()) entry.aliases.push_back(*first);
@@ -94,7 +100,10 @@ void PlanMemory::take_tickets(Tickets& tickets) {
 }
 
 void PlanMemory::wait(const Tickets& tickets) {
+  is_undisturbed_ = last_served_.size() == tickets.size();
+  last_served_.resize(tickets.size());
   for (std::size_t i = 0; i < tickets.size(); ++i) {
+    is_undisturbed_ = std::exchange(last_served_[i], tickets[i]) + 1 == tickets[i] && is_undisturbed_;
     storages_[i]->turns().wait(tickets[i]);
     storages_[i]->close();
   }
@@ -130,7 +139,8 @@ void PlanMemory::distrust_unwatched(Entry& entry) {
   if (storage.is_wrapped() || !entry.aliases.empty())
     for_each_unpromised(storage.whole(), entry.rules, true, [&](ByteRange range) { storage.distrust_copies(range); });
   for (const TransferRule& rule : entry.rules)
-    if (rule.mode == Transfer::every_execution && (rule.to_device || storage.may_be_written(true))) storage.distrust_copies(rule.region.range);
+    if (rule.mode == Transfer::every_execution && (rule.to_device || storage.may_be_written(true)))
+      storage.distrust_copies(rule.region.range);
 }
 
 void PlanMemory::before_execution(std::span<const Occasion> occasions, Queue& queue) {
@@ -139,14 +149,17 @@ void PlanMemory::before_execution(std::span<const Occasion> occasions, Queue& qu
     for (const Region& alias : entry.aliases) alias.storage().make_current_on_host(alias.range, queue);
     distrust_unwatched(entry);
     for (const TransferRule& rule : entry.rules)
-      if (rule.to_device && is_due(rule, occasions)) rule.region.storage().make_current(*entry.destination, rule.region.range, queue);
+      if (rule.to_device && is_due(rule, occasions))
+        rule.region.storage().make_current(*entry.destination, rule.region.range, queue);
   }
 }
 
 void PlanMemory::fetch_unwatched(Entry& entry, Queue& queue) {
   Storage& storage = entry.whole.storage();
   if (storage.may_be_read(false) || !entry.aliases.empty()) storage.make_current_on_host(storage.whole(), queue);
-  if (storage.is_wrapped()) for_each_unpromised(storage.whole(), entry.rules, false, [&](ByteRange range) { storage.make_current_on_host(range, queue); });
+  if (storage.is_wrapped())
+    for_each_unpromised(storage.whole(), entry.rules, false,
+                        [&](ByteRange range) { storage.make_current_on_host(range, queue); });
   for (const Region& alias : entry.aliases) alias.storage().distrust_copies(alias.range);
 }
 
@@ -155,7 +168,8 @@ void PlanMemory::after_execution(std::span<const Occasion> occasions, Queue& que
     fetch_unwatched(entry, queue);
     for (const TransferRule& rule : entry.rules) {
       const bool keeps_references = rule.mode == Transfer::every_execution && rule.region.storage().may_be_read(true);
-      if (keeps_references || (!rule.to_device && is_due(rule, occasions))) rule.region.storage().make_current_on_host(rule.region.range, queue);
+      if (keeps_references || (!rule.to_device && is_due(rule, occasions)))
+        rule.region.storage().make_current_on_host(rule.region.range, queue);
     }
   }
 }

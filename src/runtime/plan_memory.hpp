@@ -33,6 +33,9 @@ class PlanMemory {
   void lock();
   void unlock();
 
+  /// With the locks: whether nothing has had any of them since this plan last did.
+  bool is_undisturbed() const { return is_undisturbed_; }
+
   // These need the locks. `occasions` has one for each graph.
   void before_execution(std::span<const Occasion> occasions, Queue& queue);
   void after_execution(std::span<const Occasion> occasions, Queue& queue);
@@ -55,7 +58,8 @@ class PlanMemory {
   std::vector<Entry> entries_;
   std::unordered_map<const Storage*, std::size_t> entry_of_;
   std::vector<Storage*> storages_;
-  Tickets own_tickets_;
+  Tickets own_tickets_, last_served_;
+  bool is_undisturbed_ = false;
 };
 
 }  // namespace gale::runtime

@@ -21,11 +21,13 @@ class PrebuiltRun : public Run {
   bool prepare(Device& device, const passes::Options& options, Queue& queue) override {
     if (kernel_ && device_ == &device && options_ == options) return false;
     if (!task_.runs_on(device))
-      fail("'{}' is for {}, so {} cannot run it: give the task such a device", task_.file().path, task_.file().backend() == Backend::cuda ? "CUDA" : "OpenCL", device.description().id);
+      fail("'{}' is for {}, so {} cannot run it: give the task such a device", task_.file().path,
+           task_.file().backend() == Backend::cuda ? "CUDA" : "OpenCL", device.description().id);
     kernel_.reset();
     std::unique_ptr<PrebuiltKernel> loaded;
     queue.timed(Profile::Event::Kind::compile, device, 0, [&] { loaded = device.load_file(task_.file(), options); });
-    if (task_.file().form == KernelFile::Form::opencl_source || task_.file().form == KernelFile::Form::cuda_source) ++queue.profile.compilations;
+    if (task_.file().form == KernelFile::Form::opencl_source || task_.file().form == KernelFile::Form::cuda_source)
+      ++queue.profile.compilations;
     describe_arguments();
     loaded->check(arguments_);
     kernel_ = std::move(loaded);
@@ -40,7 +42,8 @@ class PrebuiltRun : public Run {
   void reserve() override {
     describe_arguments();
     for (std::size_t i = 0; i < regions_.size(); ++i)
-      if (!regions_[i].range.empty()) arguments_[i].address = regions_[i].storage().address_on(*device_) + regions_[i].range.begin;
+      if (!regions_[i].range.empty())
+        arguments_[i].address = regions_[i].storage().address_on(*device_) + regions_[i].range.begin;
   }
 
   void run(Queue& queue) override {
@@ -67,7 +70,11 @@ class PrebuiltRun : public Run {
     for (std::size_t i = 0; i < regions_.size(); ++i) {
       const Kind kind = task_.kind_of(i);
       const bool is_array = kind != Kind::value;
-      arguments_.push_back({is_array, is_array && kind != Kind::reads, {}, is_array ? regions_[i].range.size() : std::ssize(inputs.contents[i]), inputs.contents[i].data()});
+      arguments_.push_back({is_array,
+                            is_array && kind != Kind::reads,
+                            {},
+                            is_array ? regions_[i].range.size() : std::ssize(inputs.contents[i]),
+                            inputs.contents[i].data()});
     }
   }
 
@@ -83,7 +90,8 @@ class PrebuiltRun : public Run {
 
 KernelFile read_kernel_file(const std::string& path, std::string entry) {
   using enum KernelFile::Form;
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) fail("'{}' is a folder, not a kernel's file", path);
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    fail("'{}' is a folder, not a kernel's file", path);
   const std::ifstream file(path, std::ios::binary);
   if (!file) fail("cannot read '{}': {}", path, std::strerror(errno));
   std::ostringstream bytes;
@@ -91,19 +99,32 @@ KernelFile read_kernel_file(const std::string& path, std::string entry) {
   std::string contents = std::move(bytes).str();
 
   std::string extension = std::filesystem::path(path).extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
   const bool is_text = extension == ".cl" || extension == ".cu" || extension == ".ptx";
   if (is_text && contents.starts_with("\xEF\xBB\xBF")) contents.erase(0, 3);
   if (contents.find_first_not_of(" \t\r\n") == std::string::npos) fail("'{}' is empty", path);
-  if (is_text && contents.find('\0') != std::string::npos) fail("'{}' is not plain text, but perhaps UTF-16: save it as UTF-8", path);
+  if (is_text && contents.find('\0') != std::string::npos)
+    fail("'{}' is not plain text, but perhaps UTF-16: save it as UTF-8", path);
   // A cubin is ELF for machine 190; a fat binary has a magic number of its own.
-  const bool is_cubin = contents.starts_with("\x7F" "ELF") && contents.size() > 20 && contents[18] == '\xBE';
+  const bool is_cubin = contents.starts_with(
+                            "\x7F"
+                            "ELF") &&
+                        contents.size() > 20 && contents[18] == '\xBE';
   const bool is_module = extension == ".ptx" || is_cubin || contents.starts_with("\x50\xED\x55\xBA");
-  return {path, std::move(contents), std::move(entry), extension == ".cl" ? opencl_source : extension == ".cu" ? cuda_source : is_module ? cuda_module : opencl_binary};
+  return {path, std::move(contents), std::move(entry),
+          extension == ".cl"   ? opencl_source
+          : extension == ".cu" ? cuda_source
+          : is_module          ? cuda_module
+                               : opencl_binary};
 }
 
-PrebuiltTask::PrebuiltTask(std::string name, const std::string& path, std::string entry, const Grid& grid, std::vector<detail::PrebuiltArgument> arguments)
-    : Task(std::move(name)), file_(read_kernel_file(path, std::move(entry))), grid_(grid), arguments_(std::move(arguments)) {
+PrebuiltTask::PrebuiltTask(std::string name, const std::string& path, std::string entry, const Grid& grid,
+                           std::vector<detail::PrebuiltArgument> arguments)
+    : Task(std::move(name)),
+      file_(read_kernel_file(path, std::move(entry))),
+      grid_(grid),
+      arguments_(std::move(arguments)) {
   for (const detail::PrebuiltArgument& argument : arguments_) {
     arrays_.push_back(Region::of(argument.array));
     inputs_.contents.push_back(argument.bytes);
@@ -112,13 +133,16 @@ PrebuiltTask::PrebuiltTask(std::string name, const std::string& path, std::strin
 }
 
 bool PrebuiltTask::has_references() const {
-  return grid_.changes() || std::ranges::any_of(arguments_, [](const detail::PrebuiltArgument& argument) { return argument.source != nullptr; });
+  return grid_.changes() || std::ranges::any_of(arguments_, [](const detail::PrebuiltArgument& argument) {
+           return argument.source != nullptr;
+         });
 }
 
 void PrebuiltTask::refresh(Inputs& inputs) const {
   inputs.shape = grid_.shape();
   for (std::size_t i = 0; i < arguments_.size(); ++i)
-    if (arguments_[i].source != nullptr) std::memcpy(inputs.contents[i].data(), arguments_[i].source, inputs.contents[i].size());
+    if (arguments_[i].source != nullptr)
+      std::memcpy(inputs.contents[i].data(), arguments_[i].source, inputs.contents[i].size());
 }
 
 std::shared_ptr<const Task> PrebuiltTask::with_grid(const Grid& grid) const {

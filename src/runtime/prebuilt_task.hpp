@@ -10,7 +10,8 @@ KernelFile read_kernel_file(const std::string& path, std::string entry);
 /// A kernel from a file. Its arrays and its inputs' contents go by its arguments, each of which has one or the other.
 class PrebuiltTask : public Task {
  public:
-  PrebuiltTask(std::string name, const std::string& path, std::string entry, const Grid& grid, std::vector<detail::PrebuiltArgument> arguments);
+  PrebuiltTask(std::string name, const std::string& path, std::string entry, const Grid& grid,
+               std::vector<detail::PrebuiltArgument> arguments);
 
   const KernelFile& file() const { return file_; }
   detail::PrebuiltArgument::Kind kind_of(std::size_t argument) const { return arguments_[argument].kind; }

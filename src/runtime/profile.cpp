@@ -2,8 +2,8 @@
 
 #include "ir/support.hpp"
 
-#include <nlohmann/json.hpp>
 #include <unistd.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
 #include <cerrno>
@@ -21,8 +21,13 @@ std::string_view name_of(Profile::Event::Kind kind) {
 }
 
 std::string as_json(const Profile::Event& event, bool is_first) {
-  const nlohmann::json object = {{"name", event.name.empty() ? name_of(event.kind) : event.name}, {"cat", name_of(event.kind)}, {"ph", "X"},
-                                 {"ts", event.start * 1e6}, {"dur", event.seconds * 1e6}, {"pid", getpid()}, {"tid", gettid()},
+  const nlohmann::json object = {{"name", event.name.empty() ? name_of(event.kind) : event.name},
+                                 {"cat", name_of(event.kind)},
+                                 {"ph", "X"},
+                                 {"ts", event.start * 1e6},
+                                 {"dur", event.seconds * 1e6},
+                                 {"pid", getpid()},
+                                 {"tid", gettid()},
                                  {"args", {{"device", event.device}, {"bytes", event.bytes}}}};
   return (is_first ? "\n" : ",\n") + object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -45,9 +50,11 @@ std::string Profile::table() const {
   for (const Event& event : events) {
     std::string name = event.name;
     std::ranges::replace_if(name, [](unsigned char c) { return c < ' '; }, ' ');
-    text += fmt::format("{:<10} {:<10} {:>12.3f} {:>14}  {}\n", name_of(event.kind), event.device, event.seconds * 1e3, event.bytes > 0 ? std::to_string(event.bytes) : "", name);
+    text += fmt::format("{:<10} {:<10} {:>12.3f} {:>14}  {}\n", name_of(event.kind), event.device, event.seconds * 1e3,
+                        event.bytes > 0 ? std::to_string(event.bytes) : "", name);
   }
-  return text + fmt::format("{} launches, {} compilations, {} bytes to devices, {} bytes to the host\n", kernel_launches, compilations, bytes_to_device, bytes_to_host);
+  return text + fmt::format("{} launches, {} compilations, {} bytes to devices, {} bytes to the host\n",
+                            kernel_launches, compilations, bytes_to_device, bytes_to_host);
 }
 
 std::string Profile::chrome_trace() const {
@@ -68,7 +75,8 @@ void runtime::add_to_trace(const Profile& profile) {
   // Each addition writes over the closing brackets, so the file is whole however the process ends.
   const std::scoped_lock held(trace().mutex);
   trace().file.seekp(-static_cast<std::streamoff>(trace_end.size()), std::ios::end);
-  for (const Profile::Event& event : profile.events) trace().file << as_json(event, std::exchange(trace().is_empty, false));
+  for (const Profile::Event& event : profile.events)
+    trace().file << as_json(event, std::exchange(trace().is_empty, false));
   trace().file << trace_end << std::flush;
 }
 

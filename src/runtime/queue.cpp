@@ -21,7 +21,8 @@ void Queue::ruining_on_failure(Action action) {
     action();
   } catch (...) {
     for (const auto& [storage, range] : std::exchange(stakes_, {})) storage->ruin(range);
-    held_ = {};
+    held_.clear();
+    spoil_tape();
     current_ = nullptr;
     throw;
   }
@@ -37,22 +38,56 @@ bool Queue::holds_back(Device& device) {
 }
 
 Device& Queue::direct(Device& device) {
+  spoil_tape();
   holds_back(device);
   submit();
   return device;
 }
 
 void Queue::hold(Kind kind, Address buffer, std::int64_t bytes, void* host) {
-  held_.commands.push_back({.kind = kind, .first_buffer = held_.buffers.size(), .first_value = 0, .size = bytes, .host = host});
+  spoil_tape();
+  held_.commands.push_back(
+      {.kind = kind, .first_buffer = held_.buffers.size(), .first_value = 0, .size = bytes, .host = host});
   held_.buffers.push_back(buffer);
 }
 
 void Queue::launch(Device& device, const Executable& executable, const LaunchArguments& arguments) {
   ++profile.kernel_launches;
-  if (!holds_back(device)) return executable.launch(arguments);
-  held_.commands.push_back({Kind::launch, held_.buffers.size(), held_.values.size(), arguments.groups, &executable, arguments.kernel});
-  held_.buffers.insert(held_.buffers.end(), arguments.buffers.begin(), arguments.buffers.end());
-  held_.values.insert(held_.values.end(), arguments.values.begin(), arguments.values.end());
+  constexpr std::size_t longest_tape = 1 << 16;
+  if (tape_.commands.size() >= longest_tape || (!tape_.commands.empty() && tape_device_ != &device)) spoil_tape();
+  tape_device_ = &device;
+  if (is_taping_) tape_.add(executable, arguments);
+  holds_back(device) ? held_.add(executable, arguments) : executable.launch(arguments);
+}
+
+void Queue::stake(Storage& storage, ByteRange range) {
+  stakes_.emplace_back(&storage, range);
+  if (is_taping_) tape_stakes_.push_back(stakes_.back());
+}
+
+void Queue::begin() {
+  ++executions_;
+  is_taping_ = !is_profiling;
+  tape_.clear();
+  tape_stakes_.clear();
+  tape_replay_ = nullptr;
+}
+
+void Queue::play_tape() {
+  profile.kernel_launches = std::ssize(tape_.commands);
+  const bool is_recorded = holds_back(*tape_device_);
+  stakes_.swap(tape_stakes_);
+  ruining_on_failure([&] {
+    if (is_recorded && !tape_replay_) tape_replay_ = current_->record(tape_);
+    is_recorded ? tape_replay_() : start(tape_);
+    std::exchange(current_, nullptr)->finish();
+  });
+  stakes_.swap(tape_stakes_);
+}
+
+void Queue::forget_replays() {
+  seen_.clear();
+  begin();
 }
 
 void Queue::upload(Device& device, Address to, void* from, std::int64_t bytes, bool is_pinned) {
@@ -68,7 +103,7 @@ void Queue::download(Device& device, void* to, Address from, std::int64_t bytes,
 }
 
 void Queue::clear(Device& device, Address start, std::int64_t bytes) {
-  holds_back(device) ? hold(Kind::clear, start, bytes, nullptr) : device.clear(start, bytes);
+  holds_back(device) ? hold(Kind::clear, start, bytes, nullptr) : direct(device).clear(start, bytes);
 }
 
 void Queue::read(Device& device, void* to, Address from, std::int64_t bytes) {
@@ -87,27 +122,36 @@ void Queue::start(const CommandList& list) {
   }
 }
 
+Queue::Seen& Queue::make_room() {
+  // A list that has not come back soon, as with a changing std::ref, gives its memory to the next.
+  constexpr std::size_t most_remembered = 64, patience = 4;
+  const auto is_stale = [&](const Seen& seen) { return !seen.replay && seen.execution + patience <= executions_; };
+  auto spare = std::ranges::find_if(seen_, is_stale);
+  if (spare == seen_.end())
+    spare = seen_.size() < most_remembered ? seen_.emplace(seen_.end()) : std::prev(seen_.end());
+  seen_.splice(seen_.begin(), seen_, spare);
+  return seen_.front();
+}
+
 void Queue::submit() {
-  constexpr std::size_t most_remembered = 64;
   if (held_.commands.empty()) return;
   ruining_on_failure([&] {
-    auto found = std::ranges::find_if(seen_, [&](const Seen& seen) { return seen.device == current_ && seen.commands == held_; });
+    const auto found = std::ranges::find_if(
+        seen_, [&](const Seen& seen) { return seen.device == current_ && seen.commands == held_; });
     if (found != seen_.end()) {
       if (!found->replay) found->replay = current_->record(held_);
       found->replay();
-    } else {
-      start(held_);
-      // Lists that never come back, as with a changing std::ref, take turns in one entry's memory.
-      found = seen_.size() < most_remembered ? seen_.insert(seen_.end(), Seen{current_, {}}) : std::prev(seen_.end());
-      found->device = current_;
-      found->commands = held_;
-      found->replay = nullptr;
+      seen_.splice(seen_.begin(), seen_, found);
+      return;
     }
-    seen_.splice(seen_.begin(), seen_, found);
+    start(held_);
+    Seen& seen = make_room();
+    seen.device = current_;
+    seen.commands = held_;
+    seen.replay = nullptr;
+    seen.execution = executions_;
   });
-  held_.commands.clear();
-  held_.buffers.clear();
-  held_.values.clear();
+  held_.clear();
 }
 
 void Queue::finish() {

@@ -22,7 +22,7 @@ class Queue {
   Profile profile;
   bool replays = false;
   bool is_profiling = false;
-  bool is_quiet = false;             ///< Kernels' printf goes nowhere.
+  bool is_quiet = false;              ///< Kernels' printf goes nowhere.
   const std::string* task = nullptr;  ///< That the work is for.
 
   void launch(Device& device, const Executable& executable, const LaunchArguments& arguments);
@@ -35,10 +35,18 @@ class Queue {
   /// For work that goes to the device directly, after all that is held back.
   Device& direct(Device& device);
 
+  /// Starts an execution, and a tape of it. The tape is whole if the execution is launches on one device and nothing
+  /// else.
+  void begin();
+  void spoil_tape() { is_taping_ = false; }
+  bool has_tape() const { return is_taping_ && !tape_.commands.empty(); }
+  /// Runs the last execution's launches again, and waits for them.
+  void play_tape();
+
   /// If the device turns out to have failed, these bytes are ruined.
-  void stake(Storage& storage, ByteRange range) { stakes_.emplace_back(&storage, range); }
+  void stake(Storage& storage, ByteRange range);
   void finish();
-  void forget_replays() { seen_.clear(); }
+  void forget_replays();
 
   /// Runs `action`; with the profiler on, alone and timed.
   template <class Action>
@@ -51,12 +59,14 @@ class Queue {
     Device* device;
     CommandList commands;
     std::function<void()> replay{};
+    std::uint64_t execution = 0;  ///< In which it was last seen.
   };
 
   bool holds_back(Device& device);
   void hold(CommandList::Command::Kind kind, Address buffer, std::int64_t bytes, void* host);
   void submit();
   void start(const CommandList& list);
+  Seen& make_room();
   void time(Profile::Event::Kind kind, Device& device, std::int64_t bytes, const std::function<void()>& action);
   template <class Action>
   void ruining_on_failure(Action action);
@@ -65,6 +75,13 @@ class Queue {
   CommandList held_;
   std::list<Seen> seen_;  ///< The most recent first.
   std::vector<std::pair<Storage*, ByteRange>> stakes_;
+  std::uint64_t executions_ = 0;
+
+  bool is_taping_ = false;
+  Device* tape_device_ = nullptr;
+  CommandList tape_;
+  std::function<void()> tape_replay_;
+  std::vector<std::pair<Storage*, ByteRange>> tape_stakes_;
 };
 
 }  // namespace gale::runtime

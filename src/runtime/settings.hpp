@@ -8,11 +8,11 @@ namespace gale::runtime {
 
 /// The environment variables, as they are now.
 struct Settings {
-  std::string device;     ///< GALE_DEVICE
-  bool print_kernel;      ///< GALE_PRINT_KERNEL
-  bool print_ir;          ///< GALE_PRINT_IR
-  std::string cpu_model;  ///< GALE_CPU_MODEL
-  std::string profile;    ///< GALE_PROFILE
+  std::string device;        ///< GALE_DEVICE
+  bool print_kernel;         ///< GALE_PRINT_KERNEL
+  bool print_ir;             ///< GALE_PRINT_IR
+  std::string cpu_model;     ///< GALE_CPU_MODEL
+  std::string profile;       ///< GALE_PROFILE
   std::string cache_folder;  ///< GALE_CACHE_DIR, or the user's cache folder; empty for none.
   std::string cache_limit;   ///< GALE_CACHE_LIMIT
 };

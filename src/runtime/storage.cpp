@@ -4,7 +4,8 @@
 
 namespace gale::runtime {
 
-Storage::Storage(std::byte* host, std::int64_t bytes, std::size_t element_size, Resource owner) : host_(host), bytes_(bytes), owner_(std::move(owner)) {
+Storage::Storage(std::byte* host, std::int64_t bytes, std::size_t element_size, Resource owner)
+    : host_(host), bytes_(bytes), owner_(std::move(owner)) {
   element_bytes = static_cast<std::int64_t>(element_size);
   current_on_host_.add(whole());
 }
@@ -25,15 +26,19 @@ Address Storage::address_on(Device& device) {
 void Storage::count_transfer(Copy& copy, std::int64_t bytes) {
   // Pinning costs more than one slow copy, so it waits until the array has shown that it goes back and forth.
   constexpr std::int64_t smallest_pinned = 64 << 10;
-  if (!is_wrapped() && bytes >= smallest_pinned && bytes >= bytes_ / 8 && ++copy.transfers == 2) copy.pin = copy.device->pin(host_, bytes_);
+  if (!is_wrapped() && bytes >= smallest_pinned && bytes >= bytes_ / 8 && ++copy.transfers == 2)
+    copy.pin = copy.device->pin(host_, bytes_);
 }
 
 void Storage::make_current_on_host(ByteRange range, Queue& queue) {
   for (Copy& copy : copies_) {
-    for (ByteRange gap = current_on_host_.first_missing(range); !gap.empty(); gap = current_on_host_.first_missing({gap.end, range.end})) {
-      for (ByteRange part = copy.current.first_within(gap); !part.empty(); part = copy.current.first_within({part.end, gap.end})) {
+    for (ByteRange gap = current_on_host_.first_missing(range); !gap.empty();
+         gap = current_on_host_.first_missing({gap.end, range.end})) {
+      for (ByteRange part = copy.current.first_within(gap); !part.empty();
+           part = copy.current.first_within({part.end, gap.end})) {
         count_transfer(copy, part.size());
-        queue.download(*copy.device, host_ + part.begin, copy.memory.start + part.begin, part.size(), copy.pin != nullptr);
+        queue.download(*copy.device, host_ + part.begin, copy.memory.start + part.begin, part.size(),
+                       copy.pin != nullptr);
         queue.stake(*this, part);
         current_on_host_.add(part);
       }
@@ -76,7 +81,8 @@ void Storage::free_copies(Queue& queue) {
 }
 
 void Storage::require_visible() const {
-  if (is_temporary_) fail("the host cannot touch a temporary, which lives only inside an execution: use an ordinary array");
+  if (is_temporary_)
+    fail("the host cannot touch a temporary, which lives only inside an execution: use an ordinary array");
 }
 
 void Storage::note_host_write(ByteRange range) {
@@ -95,22 +101,26 @@ void Storage::note_write(Device& device, ByteRange range) {
 }
 
 void Storage::distrust_copies(ByteRange range) {
-  for (ByteRange part = current_on_host_.first_within(range); !part.empty(); part = current_on_host_.first_within({part.end, range.end}))
+  for (ByteRange part = current_on_host_.first_within(range); !part.empty();
+       part = current_on_host_.first_within({part.end, range.end}))
     for (Copy& copy : copies_) copy.current.remove(part);
 }
 
 void Storage::require_intact(ByteRange range) const {
-  if (ruined_.meets(range)) fail("an array was left half-written by a task that failed: overwrite it, as fill() does, before reading it");
+  if (ruined_.meets(range))
+    fail("an array was left half-written by a task that failed: overwrite it, as fill() does, before reading it");
 }
 
 void Storage::open(detail::Touch touch, const void* element) {
   constexpr std::int64_t chunk = 64 << 10, most_small_reads = 16;
   require_visible();
   if (touch != detail::write_value) require_intact(whole());
-  const bool is_small = element != nullptr && !current_on_host_.first_missing(whole()).empty() && ++small_reads_ <= most_small_reads;
+  const bool is_small =
+      element != nullptr && !current_on_host_.first_missing(whole()).empty() && ++small_reads_ <= most_small_reads;
   const std::int64_t offset = is_small ? static_cast<const std::byte*>(element) - host_ : 0;
   Queue queue;
-  make_current_on_host(is_small ? whole() & ByteRange{offset / chunk * chunk, round_up(offset + element_bytes, chunk)} : whole(), queue);
+  make_current_on_host(
+      is_small ? whole() & ByteRange{offset / chunk * chunk, round_up(offset + element_bytes, chunk)} : whole(), queue);
   queue.finish();
   if (is_small) return;
   if (touch == detail::write_value || touch == detail::write_reference) distrust_copies(whole());
@@ -135,7 +145,8 @@ bool Storage::may_be_written(bool trusts_references) const {
 }
 
 Region Region::allocate(std::int64_t size, std::int64_t element_bytes) {
-  const detail::Handle handle = detail::allocate_array(size, static_cast<std::size_t>(element_bytes), detail::Fill::nothing);
+  const detail::Handle handle =
+      detail::allocate_array(size, static_cast<std::size_t>(element_bytes), detail::Fill::nothing);
   Region region = of(handle, size * element_bytes);
   detail::gale_marker_release(handle.gate);
   return region;

@@ -37,8 +37,8 @@ TaskGraph& TaskGraph::add(std::string_view id, detail::Call call, const Grid* gr
   return *this;
 }
 
-TaskGraph& TaskGraph::add_prebuilt(std::string_view id, std::string_view entry, const std::string& file, const Grid& grid,
-                                   std::initializer_list<detail::PrebuiltArgument> arguments) {
+TaskGraph& TaskGraph::add_prebuilt(std::string_view id, std::string_view entry, const std::string& file,
+                                   const Grid& grid, std::initializer_list<detail::PrebuiltArgument> arguments) {
   state_->add<runtime::PrebuiltTask>(id, file, std::string(entry), grid, std::vector(arguments));
   return *this;
 }
@@ -55,6 +55,8 @@ TaskGraph& TaskGraph::declare(Direction direction, Transfer mode, std::initializ
   return *this;
 }
 
-ImmutableTaskGraph TaskGraph::snapshot() const { return ImmutableTaskGraph(std::make_shared<runtime::Graph>(state_->graph)); }
+ImmutableTaskGraph TaskGraph::snapshot() const {
+  return ImmutableTaskGraph(std::make_shared<runtime::Graph>(state_->graph));
+}
 
 }  // namespace gale

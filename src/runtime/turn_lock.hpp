@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -7,17 +8,15 @@
 namespace gale::runtime {
 
 /// A lock that is served in the order of asking. One thread may take a ticket and another wait for it, which is how an
-/// asynchronous execution keeps its place.
+/// asynchronous execution keeps its place. Whoever unlocks must keep it alive until unlock() returns.
 class TurnLock {
  public:
   using Ticket = std::uint64_t;
 
-  Ticket take_ticket() {
-    const std::scoped_lock held(mutex_);
-    return next_++;
-  }
+  Ticket take_ticket() { return next_++; }
 
   void wait(Ticket ticket) {
+    if (serving_ == ticket) return;
     std::unique_lock held(mutex_);
     changed_.wait(held, [&] { return serving_ == ticket; });
   }
@@ -25,15 +24,17 @@ class TurnLock {
   void lock() { wait(take_ticket()); }
 
   void unlock() {
-    // Notifies under the mutex: the next holder may destroy this.
+    // The counters are sequentially consistent: a ticket that is taken after this look finds itself served.
+    const Ticket turn = ++serving_;
+    if (turn == next_) return;
     const std::scoped_lock held(mutex_);
-    if (++serving_ != next_) changed_.notify_all();
+    changed_.notify_all();
   }
 
  private:
+  std::atomic<Ticket> next_ = 0, serving_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
-  Ticket next_ = 0, serving_ = 0;
 };
 
 }  // namespace gale::runtime

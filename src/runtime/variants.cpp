@@ -29,16 +29,22 @@ Range range_around(ir::Bits value, ir::Type type) {
 
 Expr input_at(ir::Function& function, Field field, int dimension) {
   const ir::Path path = work_item_path(field, dimension);
-  const auto found = std::ranges::find_if(function.values, [&](const ir::ValueInput& input) { return input.path == path && input.symbol.type() == ir::i64; });
-  return found != function.values.end() ? found->symbol : function.values.emplace_back(ir::ValueInput{function.pool->variable(ir::i64), path}).symbol;
+  const auto found = std::ranges::find_if(function.values, [&](const ir::ValueInput& input) {
+    return input.path == path && input.symbol.type() == ir::i64;
+  });
+  return found != function.values.end()
+             ? found->symbol
+             : function.values.emplace_back(ir::ValueInput{function.pool->variable(ir::i64), path}).symbol;
 }
 
 /// Adds the inputs that the kernel does not read itself.
 passes::GridSymbols grid_of(ir::Function& function) {
   passes::GridSymbols grid;
   for (int d = 0; d < 3; ++d)
-    grid.dimensions[static_cast<std::size_t>(d)] = {input_at(function, Field::global_size, d), input_at(function, Field::local_size, d), input_at(function, Field::group_id, d),
-                                                    input_at(function, Field::local_id, d), input_at(function, Field::global_id, d)};
+    grid.dimensions[static_cast<std::size_t>(d)] = {
+        input_at(function, Field::global_size, d), input_at(function, Field::local_size, d),
+        input_at(function, Field::group_id, d), input_at(function, Field::local_id, d),
+        input_at(function, Field::global_id, d)};
   return grid;
 }
 
@@ -54,7 +60,8 @@ bool Variant::fits(const Situation& situation, ir::Evaluator& evaluator) const {
   return std::ranges::all_of(guards, [&](Expr guard) { return evaluator(guard) != 0; });
 }
 
-VariantCache::VariantCache(std::string text, bool has_grid) : text_(std::move(text)), has_grid_(has_grid), signature_(ir::parse(text_)) {
+VariantCache::VariantCache(std::string text, bool has_grid)
+    : text_(std::move(text)), has_grid_(has_grid), signature_(ir::parse(text_)) {
   const ir::BufferSet written = written_buffers(signature_.body);
   for (const ir::MemoryInput& input : signature_.memories) writes_.push_back(written.contains(input.buffer));
   const std::vector<Expr> used = free_values(signature_.body);
@@ -63,12 +70,16 @@ VariantCache::VariantCache(std::string text, bool has_grid) : text_(std::move(te
     const passes::GridSymbols grid = grid_of(signature_);
     const bool has_own_groups = !ignores_groups(signature_.body, grid);
     for (const auto& [global_size, local_size, group_id, local_id, global_id] : grid.dimensions) {
-      grid_roles[local_size] = has_own_groups ? Role::fixed : std::ranges::count(used, local_size) > 0 ? Role::integer : Role::free;
+      grid_roles[local_size] = has_own_groups                             ? Role::fixed
+                               : std::ranges::count(used, local_size) > 0 ? Role::integer
+                                                                          : Role::free;
       grid_roles[group_id] = grid_roles[local_id] = grid_roles[global_id] = Role::free;
     }
   }
   for (const auto& [symbol, path] : signature_.values)
-    roles_.push_back(grid_roles.contains(symbol) ? grid_roles[symbol] : symbol.type().is_float() ? Role::free : Role::integer);
+    roles_.push_back(grid_roles.contains(symbol) ? grid_roles[symbol]
+                     : symbol.type().is_float()  ? Role::free
+                                                 : Role::integer);
   signature_.body.clear();
 }
 
@@ -85,7 +96,8 @@ std::vector<Range> VariantCache::ranges_for(const Situation& situation, const Va
     else if (role == Role::integer && situation.changes[i] == Situation::Change::by_rebind)
       ranges.push_back(range_around(value, type));
     else if (role == Role::integer && has_differed)
-      ranges.push_back({std::min(range_around(value, type).low, earlier->ranges[i].low), std::max(range_around(value, type).high, earlier->ranges[i].high)});
+      ranges.push_back({std::min(range_around(value, type).low, earlier->ranges[i].low),
+                        std::max(range_around(value, type).high, earlier->ranges[i].high)});
     else
       ranges.push_back({value, value});
   }
@@ -96,18 +108,23 @@ const Variant& VariantCache::find(const Situation& situation, Queue& queue) {
   const std::scoped_lock lock(mutex_);
   std::vector<const Variant*> alike;
   for (const Variant& variant : variants_)
-    if (variant.device == situation.device && variant.options == situation.options && variant.leaders == situation.leaders) alike.push_back(&variant);
+    if (variant.device == situation.device && variant.options == situation.options &&
+        variant.leaders == situation.leaders)
+      alike.push_back(&variant);
   const bool may_specialise = alike.size() < most_specialised;
   std::vector<Range> ranges = ranges_for(situation, nullptr);
   for (const Variant* variant : alike) {
     ir::Evaluator evaluator;
     const auto is_wide_enough = [](Range wanted, Range has) { return wanted.within(has); };
-    if ((may_specialise ? variant->ranges == ranges : std::ranges::equal(ranges, variant->ranges, is_wide_enough)) && variant->fits(situation, evaluator)) return *variant;
+    if ((may_specialise ? variant->ranges == ranges : std::ranges::equal(ranges, variant->ranges, is_wide_enough)) &&
+        variant->fits(situation, evaluator))
+      return *variant;
   }
   if (!may_specialise) {
     for (const Variant* earlier : alike) {
       const std::vector<Range> wider = ranges_for(situation, earlier);
-      for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = {std::min(ranges[i].low, wider[i].low), std::max(ranges[i].high, wider[i].high)};
+      for (std::size_t i = 0; i < ranges.size(); ++i)
+        ranges[i] = {std::min(ranges[i].low, wider[i].low), std::max(ranges[i].high, wider[i].high)};
     }
   }
   return variants_.emplace_back(obtain(situation, ranges, queue));
@@ -116,11 +133,14 @@ const Variant& VariantCache::find(const Situation& situation, Queue& queue) {
 Variant VariantCache::obtain(const Situation& situation, const std::vector<Range>& ranges, Queue& queue) const {
   const auto blank = [&] { return Variant{situation.device, situation.options, situation.leaders, ranges}; };
   const Device::Description& device = situation.device->description();
-  std::string key = fmt::format("{}\n{}\n{}\n{} {} {} {}\n{}\n{}", file_identity(module_path(device.backend)), device.name, device.compiler, device.target.units,
-                                static_cast<int>(situation.options.math), situation.options.schedule_rank, situation.leaders, situation.options.compiler_flags, text_);
+  std::string key =
+      fmt::format("{}\n{}\n{}\n{} {} {} {}\n{}\n{}", file_identity(module_path(device.backend)), device.name,
+                  device.compiler, device.target.units, static_cast<int>(situation.options.math),
+                  situation.options.schedule_rank, situation.leaders, situation.options.compiler_flags, text_);
   for (const auto [low, high] : ranges) key += fmt::format(" {} {}", low, high);
   // Variants that differ only in their guards have successive keys.
-  for (; const std::optional<std::string> bytes = read_settings().print_ir ? std::nullopt : read_cached(key); key += '+') {
+  for (; const std::optional<std::string> bytes = read_settings().print_ir ? std::nullopt : read_cached(key);
+       key += '+') {
     Variant variant = blank();
     try {
       decode(*bytes, variant);
@@ -157,15 +177,20 @@ passes::Compilation VariantCache::lower(const Situation& situation, Variant& var
     const bool is_value = i < function.values.size();
     const ir::Type type = is_value ? function.values[i].symbol.type() : ir::i64;
     const Range range = variant.ranges[i];
-    const Expr symbol = variant.symbols.emplace_back(range.low == range.high ? pool.constant(type, range.low) : pool.variable(type, range));
-    if (symbol.is(ir::Op::variable) && (!is_value || roles_[i] != Role::free)) facts.add_symbol(symbol, situation.numbers[i]);
+    const Expr symbol = variant.symbols.emplace_back(range.low == range.high ? pool.constant(type, range.low)
+                                                                             : pool.variable(type, range));
+    if (symbol.is(ir::Op::variable) && (!is_value || roles_[i] != Role::free))
+      facts.add_symbol(symbol, situation.numbers[i]);
     if (is_value) specialise.replace(function.values[i].symbol, symbol);
   }
 
   std::unordered_map<const ir::Buffer*, std::size_t> inputs;
-  const auto number = [&](std::size_t memory, std::size_t which) { return variant.symbols[function.values.size() + 2 * memory + which]; };
+  const auto number = [&](std::size_t memory, std::size_t which) {
+    return variant.symbols[function.values.size() + 2 * memory + which];
+  };
   for (std::size_t m = 0; m < function.memories.size(); ++m) {
-    variant.buffers.push_back(situation.leaders[m] == m ? pool.array(ir::Space::global, number(m, 1)) : variant.buffers[situation.leaders[m]]);
+    variant.buffers.push_back(situation.leaders[m] == m ? pool.array(ir::Space::global, number(m, 1))
+                                                        : variant.buffers[situation.leaders[m]]);
     inputs[function.memories[m].buffer] = m;
   }
   walk_mutable(function.body, [&](ir::Stmt& stmt) {
@@ -178,7 +203,9 @@ passes::Compilation VariantCache::lower(const Situation& situation, Variant& var
     for (auto& [global_size, local_size, group_id, local_id, global_id] : grid->dimensions)
       for (Expr* symbol : {&global_size, &local_size, &group_id, &local_id, &global_id}) *symbol = specialise(*symbol);
 
-  passes::Compilation compilation = passes::compile(specialise(function.body), grid, {pool, facts, situation.device->description().target, situation.options, read_settings().print_ir});
+  passes::Compilation compilation = passes::compile(
+      specialise(function.body), grid,
+      {pool, facts, situation.device->description().target, situation.options, read_settings().print_ir});
   variant.guards = facts.guards();
   return compilation;
 }

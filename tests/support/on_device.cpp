@@ -15,14 +15,20 @@ class CompileOnly : public runtime::Device {
  public:
   CompileOnly() : Device({Backend::cuda, "nvrtc", "NVRTC for sm_90", true, 0, cuda::target_with(132)}) {}
 
-  std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) override { return c_source(kernels, codegen::cuda_dialect(), math); }
+  std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) override {
+    return c_source(kernels, codegen::cuda_dialect(), math);
+  }
 
-  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation, const passes::Options& options) override {
+  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation,
+                                               const passes::Options& options) override {
     EXPECT_FALSE(cuda::compile_source(listing(compilation.kernels, options.math), 90, options).binary.empty());
     return nullptr;
   }
 
-  std::unique_ptr<runtime::Executable> load(std::string, std::vector<passes::KernelInterface>, const passes::Options&) override { cannot_run(); }
+  std::unique_ptr<runtime::Executable> load(std::string, std::vector<passes::KernelInterface>,
+                                            const passes::Options&) override {
+    cannot_run();
+  }
   void clear(runtime::Address, std::int64_t) override { cannot_run(); }
   runtime::Allocation allocate(std::int64_t) override { cannot_run(); }
   void upload(runtime::Address, const void*, std::int64_t) override { cannot_run(); }
@@ -51,7 +57,8 @@ ExecutionPlan OnDevice::plan_for(const TaskGraph& graph) const {
   if (compiles_for_cuda()) {
     static CompileOnly compiler;
     // What a GPU refuses with a message, the CPU may still run.
-    const std::string problem = error_of([&] { ExecutionPlan(graph.snapshot()).with_device(Device(compiler)).precompile(); });
+    const std::string problem =
+        error_of([&] { ExecutionPlan(graph.snapshot()).with_device(Device(compiler)).precompile(); });
     EXPECT_EQ(problem.find("internal error"), std::string::npos) << problem;
   }
   ExecutionPlan plan(graph.snapshot());

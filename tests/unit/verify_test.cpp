@@ -50,7 +50,7 @@ TEST(Verify, EachRuleTellsRightFromWrong) {
       {"a shuffle has the wrong types", "shuffle %x f32 f32:0 {} 32", "i32:0", "i64:0"},
       {"a shuffle has the wrong types", "shuffle %x f32 f32:0 i32:0 {}", "16", "24"},
       {"an input has the wrong size", "memory @b table {} \"abcd\"", "i64:4", "i64:5"},
-      {"an input has the wrong size", "memory @b bytes {} argument 1 0", "i64:4", "%bytes"},
+      {"an input has the wrong size", "memory @b bytes {} argument 1 0", "i64:4", "i64:-1"},
   };
   for (const auto& [rule, lines, right, wrong] : cases) {
     SCOPED_TRACE(lines);

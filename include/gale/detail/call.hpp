@@ -46,8 +46,8 @@ template <class T>
 inline constexpr bool is_gale_span<Span<T>> = true;
 
 template <class T>
-concept Wrappable = is_span<std::remove_cvref_t<T>> || is_vector<std::remove_cvref_t<T>> ||
-                    is_gale_span<std::remove_cvref_t<T>>;
+concept Wrappable =
+    is_span<std::remove_cvref_t<T>> || is_vector<std::remove_cvref_t<T>> || is_gale_span<std::remove_cvref_t<T>>;
 
 /// Returns a function that gives the value of one parameter for one call.
 template <class Parameter, class Argument>
@@ -64,7 +64,8 @@ auto keep(Argument&& argument) {
       static_assert(std::is_trivially_copyable_v<Value>, "std::ref is for plain values: pass an array as it is");
       return [argument](Reading reading) {
         auto value = static_cast<Value>(argument.get());
-        if (reading != Reading::current) std::memset(static_cast<void*>(&value), reading == Reading::ones, sizeof value);
+        if (reading != Reading::current)
+          std::memset(static_cast<void*>(&value), reading == Reading::ones, sizeof value);
         return value;
       };
     }

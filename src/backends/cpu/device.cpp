@@ -13,7 +13,9 @@
 namespace gale::cpu {
 namespace {
 
-void* at(runtime::Address address) { return reinterpret_cast<void*>(address.pointer()); }  // NOLINT(performance-no-int-to-ptr)
+void* at(runtime::Address address) {
+  return reinterpret_cast<void*>(address.pointer());
+}  // NOLINT(performance-no-int-to-ptr)
 
 /// This thread's memory for one group at a time.
 void* scratch(std::int64_t bytes) {
@@ -44,7 +46,8 @@ class CpuExecutable : public runtime::Executable {
     };
     // About the operations that a core does while another picks up a task.
     constexpr std::int64_t worth_sharing = 16000;
-    const tbb::blocked_range<std::int64_t> all(0, launch.groups, static_cast<std::size_t>(divide_up(worth_sharing, std::max<std::int64_t>(launch.work, 1))));
+    const tbb::blocked_range<std::int64_t> all(
+        0, launch.groups, static_cast<std::size_t>(divide_up(worth_sharing, std::max<std::int64_t>(launch.work, 1))));
     if (!all.is_divisible()) return run(all);
     // Isolated, or this thread could take up another launch while it waits, and overwrite its arguments.
     tbb::this_task_arena::isolate([&] { tbb::parallel_for(all, run); });
@@ -81,18 +84,28 @@ class CpuDevice : public runtime::Device {
     return text + jit_->assembly(kernels, math);
   }
 
-  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation, const passes::Options& options) override {
+  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation,
+                                               const passes::Options& options) override {
     return load(jit_->compile(compilation.kernels, options.math), compilation.program.kernels, options);
   }
 
-  std::unique_ptr<runtime::Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels, const passes::Options&) override {
+  std::unique_ptr<runtime::Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels,
+                                            const passes::Options&) override {
     return std::make_unique<CpuExecutable>(*jit_, std::move(binary), std::move(kernels));
   }
 
-  runtime::Allocation allocate(std::int64_t bytes) override { return runtime::allocate_host(bytes, detail::Fill::nothing); }
-  void upload(runtime::Address to, const void* from, std::int64_t bytes) override { std::memcpy(at(to), from, static_cast<std::size_t>(bytes)); }
-  void download(void* to, runtime::Address from, std::int64_t bytes) override { std::memcpy(to, at(from), static_cast<std::size_t>(bytes)); }
-  void clear(runtime::Address start, std::int64_t bytes) override { std::memset(at(start), 0, static_cast<std::size_t>(bytes)); }
+  runtime::Allocation allocate(std::int64_t bytes) override {
+    return runtime::allocate_host(bytes, detail::Fill::nothing);
+  }
+  void upload(runtime::Address to, const void* from, std::int64_t bytes) override {
+    std::memcpy(at(to), from, static_cast<std::size_t>(bytes));
+  }
+  void download(void* to, runtime::Address from, std::int64_t bytes) override {
+    std::memcpy(to, at(from), static_cast<std::size_t>(bytes));
+  }
+  void clear(runtime::Address start, std::int64_t bytes) override {
+    std::memset(at(start), 0, static_cast<std::size_t>(bytes));
+  }
   void finish() override {}
 
  private:
@@ -103,5 +116,6 @@ class CpuDevice : public runtime::Device {
 }  // namespace gale::cpu
 
 void gale_find_devices(gale::runtime::DeviceList& devices) {
-  devices.push_back(std::make_unique<gale::cpu::CpuDevice>(std::make_unique<gale::cpu::Jit>(gale::runtime::read_settings().cpu_model)));
+  devices.push_back(std::make_unique<gale::cpu::CpuDevice>(
+      std::make_unique<gale::cpu::Jit>(gale::runtime::read_settings().cpu_model)));
 }

@@ -13,13 +13,17 @@ using ir::Op;
 namespace intrinsic = llvm::Intrinsic;
 
 llvm::Type* Expressions::type_of(ir::Type type) const {
-  llvm::Type* element = type.scalar == ir::Scalar::f32 ? out_.getFloatTy() : type.scalar == ir::Scalar::f64 ? out_.getDoubleTy() : out_.getIntNTy(static_cast<unsigned>(type.bits()));
+  llvm::Type* element = type.scalar == ir::Scalar::f32   ? out_.getFloatTy()
+                        : type.scalar == ir::Scalar::f64 ? out_.getDoubleTy()
+                                                         : out_.getIntNTy(static_cast<unsigned>(type.bits()));
   return type.is_vector() ? llvm::FixedVectorType::get(element, static_cast<unsigned>(type.lanes)) : element;
 }
 
 llvm::Value* Expressions::operator()(Expr expr) {
   if (expr.is(Op::constant))
-    return out_.CreateBitCast(out_.getIntN(static_cast<unsigned>(expr.type().bits()), as_unsigned(expr->immediate, expr.type())), type_of(expr.type()));
+    return out_.CreateBitCast(
+        out_.getIntN(static_cast<unsigned>(expr.type().bits()), as_unsigned(expr->immediate, expr.type())),
+        type_of(expr.type()));
   if (llvm::Value* const* value = known.find(expr)) return *value;
   return known.set(expr, operation(expr));
 }
@@ -33,12 +37,15 @@ llvm::Value* Expressions::division(Expr expr) {
   if (a.type().is_vector() && a.type().bits() <= 32 && !is_constant) {
     // No processor divides vectors of integers, but a double holds any 32-bit quotient exactly enough.
     const Op widen = is_signed ? Op::signed_to_float : Op::unsigned_to_float;
-    const Expr quotient = convert(is_signed ? Op::float_to_signed : Op::float_to_unsigned, convert(widen, a, ir::f64) / convert(widen, divisor, ir::f64), a.type());
+    const Expr quotient = convert(is_signed ? Op::float_to_signed : Op::float_to_unsigned,
+                                  convert(widen, a, ir::f64) / convert(widen, divisor, ir::f64), a.type());
     const llvm::IRBuilderBase::FastMathFlagGuard exact(out_);
     out_.clearFastMathFlags();
     return (*this)(is_quotient ? quotient : a - quotient * divisor);
   }
-  const auto opcode = is_signed ? (is_quotient ? llvm::Instruction::SDiv : llvm::Instruction::SRem) : is_quotient ? llvm::Instruction::UDiv : llvm::Instruction::URem;
+  const auto opcode = is_signed     ? (is_quotient ? llvm::Instruction::SDiv : llvm::Instruction::SRem)
+                      : is_quotient ? llvm::Instruction::UDiv
+                                    : llvm::Instruction::URem;
   llvm::Value* dividend = (*this)(a);
   return out_.CreateBinOp(opcode, dividend, (*this)(divisor));
 }
@@ -47,24 +54,33 @@ llvm::Value* Expressions::lanes_of(Expr expr) {
   llvm::Value* vector = (*this)(expr[0]);
   llvm::Value* index = (*this)(expr[1] & like(expr[1], std::bit_ceil(static_cast<unsigned>(expr[0].type().lanes)) - 1));
   if (!expr.type().is_vector()) return out_.CreateExtractElement(vector, index);
-  if (llvm::isa<llvm::Constant>(index)) return out_.CreateShuffleVector(vector, llvm::PoisonValue::get(vector->getType()), index);
+  if (llvm::isa<llvm::Constant>(index))
+    return out_.CreateShuffleVector(vector, llvm::PoisonValue::get(vector->getType()), index);
   llvm::Value* result = llvm::PoisonValue::get(type_of(expr.type()));
   for (std::uint64_t lane = 0; lane < static_cast<std::uint64_t>(expr.type().lanes); ++lane)
-    result = out_.CreateInsertElement(result, out_.CreateExtractElement(vector, out_.CreateExtractElement(index, lane)), lane);
+    result = out_.CreateInsertElement(result, out_.CreateExtractElement(vector, out_.CreateExtractElement(index, lane)),
+                                      lane);
   return result;
 }
 
 llvm::Value* Expressions::call_library(Expr expr) {
   const ir::MathInfo& function = info(expr->function());
   const ir::Type type = expr.type();
-  const bool is_vector_call = type.lanes * type.bits() >= 128 && function.cost == ir::MathCost::vector_call && machine_.has_vector_math;
+  const bool is_vector_call =
+      type.lanes * type.bits() >= 128 && function.cost == ir::MathCost::vector_call && machine_.has_vector_math;
   const int width = is_vector_call ? std::min(type.lanes, machine_.vector_bits / type.bits()) : 1;
   std::string name = fmt::format("{}{}", function.name, type.scalar == ir::Scalar::f32 ? "f" : "");
-  if (is_vector_call) name = fmt::format("_ZGV{}N{}{}_{}", width * type.bits() == 512 ? 'e' : width * type.bits() == 256 ? 'd' : 'b', width, std::string(expr->operands.size(), 'v'), name);
+  if (is_vector_call)
+    name = fmt::format("_ZGV{}N{}{}_{}",
+                       width * type.bits() == 512   ? 'e'
+                       : width * type.bits() == 256 ? 'd'
+                                                    : 'b',
+                       width, std::string(expr->operands.size(), 'v'), name);
 
   std::vector<llvm::Type*> parameters;
   for (const Expr operand : expr->operands) parameters.push_back(type_of(operand.type().with_lanes(width)));
-  llvm::FunctionCallee callee = out_.GetInsertBlock()->getModule()->getOrInsertFunction(name, llvm::FunctionType::get(parameters[0], parameters, false));
+  llvm::FunctionCallee callee = out_.GetInsertBlock()->getModule()->getOrInsertFunction(
+      name, llvm::FunctionType::get(parameters[0], parameters, false));
   auto* declaration = llvm::cast<llvm::Function>(callee.getCallee());
   declaration->setDoesNotAccessMemory();
   declaration->setDoesNotThrow();
@@ -76,11 +92,15 @@ llvm::Value* Expressions::call_library(Expr expr) {
     std::vector<llvm::Value*> arguments;
     for (const Expr operand : expr->operands) {
       llvm::Value* value = (*this)(operand);
-      arguments.push_back(width == type.lanes ? value : width == 1 ? out_.CreateExtractElement(value, static_cast<std::uint64_t>(first))
-                          : out_.CreateShuffleVector(value, llvm::createSequentialMask(static_cast<unsigned>(first), static_cast<unsigned>(width), 0)));
+      arguments.push_back(
+          width == type.lanes ? value
+          : width == 1        ? out_.CreateExtractElement(value, static_cast<std::uint64_t>(first))
+                              : out_.CreateShuffleVector(value, llvm::createSequentialMask(static_cast<unsigned>(first),
+                                                                                           static_cast<unsigned>(width), 0)));
     }
     pieces.push_back(out_.CreateCall(callee, arguments));
-    if (width == 1 && type.is_vector()) result = out_.CreateInsertElement(result, pieces.back(), static_cast<std::uint64_t>(first));
+    if (width == 1 && type.is_vector())
+      result = out_.CreateInsertElement(result, pieces.back(), static_cast<std::uint64_t>(first));
   }
   return pieces.size() == 1 ? pieces[0] : width == 1 ? result : llvm::concatenateVectors(out_, pieces);
 }
@@ -88,10 +108,12 @@ llvm::Value* Expressions::call_library(Expr expr) {
 llvm::Value* Expressions::call(Expr expr) {
   const ir::MathInfo& function = info(expr->function());
   if (function.cost != ir::MathCost::instruction) return call_library(expr);
-  if (expr->function() == ir::MathFunction::rsqrt) return (*this)(expr.pool().real(expr.type(), 1) / math(ir::MathFunction::sqrt, {expr[0]}));
+  if (expr->function() == ir::MathFunction::rsqrt)
+    return (*this)(expr.pool().real(expr.type(), 1) / math(ir::MathFunction::sqrt, {expr[0]}));
   std::vector<llvm::Value*> arguments;
   for (const Expr operand : expr->operands) arguments.push_back((*this)(operand));
-  return out_.CreateIntrinsic(type_of(expr.type()), llvm::Function::lookupIntrinsicID(fmt::format("llvm.{}", function.name)), arguments);
+  return out_.CreateIntrinsic(type_of(expr.type()),
+                              llvm::Function::lookupIntrinsicID(fmt::format("llvm.{}", function.name)), arguments);
 }
 
 llvm::Value* Expressions::operation(Expr expr) {
@@ -111,8 +133,12 @@ llvm::Value* Expressions::operation(Expr expr) {
     case Op::rem:
     case Op::udiv:
     case Op::urem: return division(expr);
-    case Op::min: return is_float ? out_.CreateSelect(out_.CreateFCmpOLT(b, a), b, a) : out_.CreateBinaryIntrinsic(intrinsic::smin, a, b);
-    case Op::max: return is_float ? out_.CreateSelect(out_.CreateFCmpOLT(a, b), b, a) : out_.CreateBinaryIntrinsic(intrinsic::smax, a, b);
+    case Op::min:
+      return is_float ? out_.CreateSelect(out_.CreateFCmpOLT(b, a), b, a)
+                      : out_.CreateBinaryIntrinsic(intrinsic::smin, a, b);
+    case Op::max:
+      return is_float ? out_.CreateSelect(out_.CreateFCmpOLT(a, b), b, a)
+                      : out_.CreateBinaryIntrinsic(intrinsic::smax, a, b);
     case Op::fmin: return out_.CreateMinNum(a, b);
     case Op::fmax: return out_.CreateMaxNum(a, b);
     case Op::umin: return out_.CreateBinaryIntrinsic(intrinsic::umin, a, b);
@@ -139,8 +165,10 @@ llvm::Value* Expressions::operation(Expr expr) {
     case Op::signed_to_float: return out_.CreateSIToFP(a, type);
     case Op::unsigned_to_float: return out_.CreateUIToFP(a, type);
     case Op::float_cast: return out_.CreateFPCast(a, type);
-    case Op::half_to_float: return out_.CreateFPExt(out_.CreateBitCast(a, type->getWithNewType(out_.getHalfTy())), type);
-    case Op::float_to_half: return out_.CreateBitCast(out_.CreateFPTrunc(a, type->getWithNewType(out_.getHalfTy())), type);
+    case Op::half_to_float:
+      return out_.CreateFPExt(out_.CreateBitCast(a, type->getWithNewType(out_.getHalfTy())), type);
+    case Op::float_to_half:
+      return out_.CreateBitCast(out_.CreateFPTrunc(a, type->getWithNewType(out_.getHalfTy())), type);
     case Op::bitcast: return out_.CreateBitCast(a, type);
     case Op::select: return out_.CreateSelect(a, (*this)(expr[1]), b);
     case Op::math: return call(expr);
@@ -148,7 +176,8 @@ llvm::Value* Expressions::operation(Expr expr) {
     case Op::ramp: return out_.CreateAdd(out_.CreateVectorSplat(lanes, a), out_.CreateStepVector(type));
     case Op::pack: {
       llvm::Value* vector = llvm::PoisonValue::get(type);
-      for (std::uint64_t lane = 0; lane < lanes; ++lane) vector = out_.CreateInsertElement(vector, (*this)(expr[lane]), lane);
+      for (std::uint64_t lane = 0; lane < lanes; ++lane)
+        vector = out_.CreateInsertElement(vector, (*this)(expr[lane]), lane);
       return vector;
     }
     case Op::extract: return lanes_of(expr);

@@ -16,7 +16,8 @@ namespace {
 // The code is already vectorised and scheduled: what is left is to clean it, and to hoist and simplify addresses.
 constexpr const char* passes =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),loop(indvars),"
-    "loop-unroll<O2;no-partial;no-peeling;no-runtime>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
+    "loop-unroll<O2;no-partial;no-peeling;no-runtime>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
+    "simplifycfg)";
 
 template <class T>
 T checked(llvm::Expected<T> result) {
@@ -40,7 +41,8 @@ void optimise(llvm::Module& module, llvm::TargetMachine& target) {
   pipeline.run(module, modules);
 }
 
-std::string generate(std::span<const passes::LoweredKernel> kernels, Machine machine, Math math, llvm::CodeGenFileType form) {
+std::string generate(std::span<const passes::LoweredKernel> kernels, Machine machine, Math math,
+                     llvm::CodeGenFileType form) {
   const std::unique_ptr<llvm::TargetMachine> target = checked(machine.builder.createTargetMachine());
   llvm::LLVMContext context;
   llvm::Module module("gale", context);
@@ -68,9 +70,13 @@ struct Jit::State {
 };
 
 Jit::Jit(const std::string& model) : state_(new State{find_machine(model), nullptr}) {
-  state_->linker = checked(llvm::orc::LLJITBuilder().setJITTargetMachineBuilder(state_->machine.builder).setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+  state_->linker = checked(llvm::orc::LLJITBuilder()
+                               .setJITTargetMachineBuilder(state_->machine.builder)
+                               .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
+                               .create());
   if (state_->machine.has_vector_math)
-    state_->linker->getProcessSymbolsJITDylib()->addGenerator(checked(llvm::orc::DynamicLibrarySearchGenerator::Load("libmvec.so.1", '\0')));
+    state_->linker->getProcessSymbolsJITDylib()->addGenerator(
+        checked(llvm::orc::DynamicLibrarySearchGenerator::Load("libmvec.so.1", '\0')));
 }
 
 Jit::~Jit() = default;
@@ -92,7 +98,8 @@ std::string Jit::compile(std::span<const passes::LoweredKernel> kernels, Math ma
 std::vector<CompiledKernel> Jit::link(const std::string& object, std::span<const passes::KernelInterface> kernels) {
   llvm::orc::LLJIT& linker = *state_->linker;
   auto& library = checked<llvm::orc::JITDylib&>(linker.createJITDylib(std::to_string(state_->libraries++)));
-  if (llvm::Error error = linker.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object))) internal_error(llvm::toString(std::move(error)));
+  if (llvm::Error error = linker.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)))
+    internal_error(llvm::toString(std::move(error)));
   std::vector<CompiledKernel> compiled;
   for (const passes::KernelInterface& kernel : kernels)
     compiled.push_back({checked(linker.lookup(library, kernel.name)).toPtr<KernelFunction*>(),

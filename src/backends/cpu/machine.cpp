@@ -17,14 +17,16 @@ Machine find_machine(const std::string& model) {
   builder.setCodeModel(llvm::CodeModel::Small).setRelocationModel(llvm::Reloc::PIC_);
   std::unique_ptr<llvm::TargetMachine> target = llvm::cantFail(builder.createTargetMachine());
   if (!model.empty()) {
-    if (!target->getMCSubtargetInfo()->isCPUStringValid(model)) fail("GALE_CPU_MODEL={} is not a processor that LLVM knows", model);
+    if (!target->getMCSubtargetInfo()->isCPUStringValid(model))
+      fail("GALE_CPU_MODEL={} is not a processor that LLVM knows", model);
     builder.setCPU(model).setFeatures("");
     target = llvm::cantFail(builder.createTargetMachine());
   }
   const bool is_x86 = builder.getTargetTriple().isX86();
   const auto has = [&](const char* feature) {
     if (!is_x86 || !target->getMCSubtargetInfo()->checkFeatures(std::string("+") + feature)) return false;
-    if (!llvm::sys::getHostCPUFeatures().lookup(feature)) fail("GALE_CPU_MODEL={} needs {}, which this processor lacks", model, feature);
+    if (!llvm::sys::getHostCPUFeatures().lookup(feature))
+      fail("GALE_CPU_MODEL={} needs {}, which this processor lacks", model, feature);
     return true;
   };
   const int bits = has("avx512vl") ? 512 : has("avx2") ? 256 : 128;

@@ -21,10 +21,12 @@ class Translator {
 
   /// The work is in a function of its own, because only parameters can be declared not to alias.
   void run() {
-    llvm::Function* entry = add_function(kernel_.name, {out_.getPtrTy(), out_.getInt64Ty(), out_.getInt64Ty(), out_.getPtrTy()});
+    llvm::Function* entry =
+        add_function(kernel_.name, {out_.getPtrTy(), out_.getInt64Ty(), out_.getInt64Ty(), out_.getPtrTy()});
     std::vector<llvm::Value*> arguments{entry->getArg(1), entry->getArg(2), entry->getArg(3)};
     const auto unpack = [&](llvm::Type* type) {
-      arguments.push_back(out_.CreateLoad(type, out_.CreateConstGEP1_64(out_.getInt64Ty(), entry->getArg(0), arguments.size() - 3)));
+      arguments.push_back(
+          out_.CreateLoad(type, out_.CreateConstGEP1_64(out_.getInt64Ty(), entry->getArg(0), arguments.size() - 3)));
     };
     for (std::size_t i = 0; i < kernel_.buffers.size(); ++i) unpack(out_.getPtrTy());
     for (const Expr value : kernel_.values) unpack(values_.type_of(value.type()));
@@ -45,16 +47,19 @@ class Translator {
     out_.SetInsertPoint(caller);
     out_.CreateCall(function_, arguments);
     out_.CreateRetVoid();
-    auto* scratch = llvm::cast<llvm::GlobalVariable>(module_.getOrInsertGlobal(scratch_symbol(kernel_.name), out_.getInt64Ty()));
+    auto* scratch =
+        llvm::cast<llvm::GlobalVariable>(module_.getOrInsertGlobal(scratch_symbol(kernel_.name), out_.getInt64Ty()));
     scratch->setConstant(true);
     scratch->setInitializer(out_.getInt64(static_cast<std::uint64_t>(scratch_bytes_)));
   }
 
  private:
   llvm::Function* add_function(const std::string& name, const std::vector<llvm::Type*>& parameters) {
-    auto* function = llvm::Function::Create(llvm::FunctionType::get(out_.getVoidTy(), parameters, false), llvm::GlobalValue::ExternalLinkage, name, module_);
+    auto* function = llvm::Function::Create(llvm::FunctionType::get(out_.getVoidTy(), parameters, false),
+                                            llvm::GlobalValue::ExternalLinkage, name, module_);
     function->setDoesNotThrow();
-    for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"}) function->addFnAttr(attribute, std::to_string(machine_.vector_bits));
+    for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
+      function->addFnAttr(attribute, std::to_string(machine_.vector_bits));
     out_.SetInsertPoint(llvm::BasicBlock::Create(module_.getContext(), "", function));
     return function;
   }
@@ -77,12 +82,17 @@ class Translator {
     constexpr std::int64_t largest_on_stack = 1024;
     const Buffer* buffer = declare.buffer;
     if (!buffer->is_variable() && buffer->constant_bytes() > largest_on_stack) {
-      memory_[buffer] = out_.CreateConstGEP1_64(out_.getInt8Ty(), function_->getArg(2), static_cast<std::uint64_t>(scratch_bytes_));
+      memory_[buffer] =
+          out_.CreateConstGEP1_64(out_.getInt8Ty(), function_->getArg(2), static_cast<std::uint64_t>(scratch_bytes_));
       scratch_bytes_ += round_up(buffer->constant_bytes(), scratch_alignment);
       return;
     }
-    llvm::Type* type = buffer->is_variable() ? values_.type_of(buffer->type) : llvm::ArrayType::get(out_.getInt8Ty(), static_cast<std::uint64_t>(buffer->constant_bytes()));
-    llvm::AllocaInst* slot = llvm::IRBuilder<>(&function_->getEntryBlock(), function_->getEntryBlock().begin()).CreateAlloca(type);
+    llvm::Type* type =
+        buffer->is_variable()
+            ? values_.type_of(buffer->type)
+            : llvm::ArrayType::get(out_.getInt8Ty(), static_cast<std::uint64_t>(buffer->constant_bytes()));
+    llvm::AllocaInst* slot =
+        llvm::IRBuilder<>(&function_->getEntryBlock(), function_->getEntryBlock().begin()).CreateAlloca(type);
     slot->setAlignment(llvm::Align(scratch_alignment));
     memory_[buffer] = slot;
     if (buffer->is_variable()) out_.CreateStore(llvm::Constant::getNullValue(type), slot);
@@ -94,7 +104,9 @@ class Translator {
 
   llvm::Value* mask_of(const Access& access, Type type) { return values_(broadcast(access.mask, type.lanes)); }
 
-  static bool is_plain(const Access& access) { return !access.index.type().is_vector() && (access.is_unmasked() || access.mask == like(access.mask, 1)); }
+  static bool is_plain(const Access& access) {
+    return !access.index.type().is_vector() && (access.is_unmasked() || access.mask == like(access.mask, 1));
+  }
 
   /// Runs `then` only if `condition` holds; returns its value, or zero.
   llvm::Value* guarded(llvm::Value* condition, const std::function<llvm::Value*()>& then) {
@@ -120,12 +132,15 @@ class Translator {
     const llvm::Align alignment(static_cast<std::uint64_t>(type.bytes()));
     llvm::Value* zero = llvm::Constant::getNullValue(loaded);
     const auto plain = [&] { return out_.CreateAlignedLoad(loaded, place, alignment); };
-    llvm::Value* value = is_plain(load.from)                   ? plain()
-                         : !type.is_vector()                   ? guarded(values_(load.from.mask), plain)
-                         : load.from.index.type().is_vector() ? out_.CreateMaskedGather(loaded, place, alignment, mask_of(load.from, type), zero)
-                                                               : out_.CreateMaskedLoad(loaded, place, alignment, mask_of(load.from, type), zero);
+    llvm::Value* value = is_plain(load.from) ? plain()
+                         : !type.is_vector() ? guarded(values_(load.from.mask), plain)
+                         : load.from.index.type().is_vector()
+                             ? out_.CreateMaskedGather(loaded, place, alignment, mask_of(load.from, type), zero)
+                             : out_.CreateMaskedLoad(loaded, place, alignment, mask_of(load.from, type), zero);
     // Private arrays may be read before they are written, by idle lanes too.
-    values_.known.set(load.result, load.from.buffer->is_global() || load.from.buffer->is_variable() || type.is_float() ? value : out_.CreateFreeze(value));
+    values_.known.set(load.result, load.from.buffer->is_global() || load.from.buffer->is_variable() || type.is_float()
+                                       ? value
+                                       : out_.CreateFreeze(value));
   }
 
   void emit(const Store& store) {
@@ -146,17 +161,21 @@ class Translator {
 
   void emit(const Atomic& atomic) {
     using Update = llvm::AtomicRMWInst;
-    static const std::map<Op, Update::BinOp> updates = {{Op::add, Update::Add},     {Op::min, Update::Min},   {Op::max, Update::Max},
-                                                        {Op::umin, Update::UMin},   {Op::umax, Update::UMax}, {Op::bit_and, Update::And},
-                                                        {Op::bit_or, Update::Or},   {Op::bit_xor, Update::Xor}};
+    static const std::map<Op, Update::BinOp> updates = {
+        {Op::add, Update::Add},   {Op::min, Update::Min},     {Op::max, Update::Max},   {Op::umin, Update::UMin},
+        {Op::umax, Update::UMax}, {Op::bit_and, Update::And}, {Op::bit_or, Update::Or}, {Op::bit_xor, Update::Xor}};
     constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
     llvm::Value* place = address(atomic.at, atomic.value.type());
     llvm::Value* value = values_(atomic.value);
     if (atomic.kind == Atomic::Kind::compare_exchange) {
-      values_.known.set(atomic.result, out_.CreateExtractValue(out_.CreateAtomicCmpXchg(place, values_(atomic.expected), value, {}, relaxed, relaxed), 0));
+      values_.known.set(atomic.result,
+                        out_.CreateExtractValue(
+                            out_.CreateAtomicCmpXchg(place, values_(atomic.expected), value, {}, relaxed, relaxed), 0));
       return;
     }
-    const Update::BinOp update = atomic.kind == Atomic::Kind::exchange ? Update::Xchg : atomic.value.type().is_float() ? Update::FAdd : updates.at(atomic.op);
+    const Update::BinOp update = atomic.kind == Atomic::Kind::exchange ? Update::Xchg
+                                 : atomic.value.type().is_float()      ? Update::FAdd
+                                                                       : updates.at(atomic.op);
     values_.known.set(atomic.result, out_.CreateAtomicRMW(update, place, value, {}, relaxed));
   }
 
@@ -176,14 +195,17 @@ class Translator {
     llvm::BranchInst* back = out_.CreateCondBr(out_.CreateICmpSLT(next, last), top, after);
     if (unrolls) {
       llvm::LLVMContext& context = module_.getContext();
-      llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.full"))});
+      llvm::MDNode* loop = llvm::MDNode::getDistinct(
+          context, {nullptr, llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.full"))});
       loop->replaceOperandWith(0, loop);
       back->setMetadata(llvm::LLVMContext::MD_loop, loop);
     }
     out_.SetInsertPoint(after);
   }
 
-  void emit(const For& loop) { emit_loop(values_(like(loop.extent, 0)), values_(loop.extent), loop.index, loop.body, loop.kind == Loop::unrolled); }
+  void emit(const For& loop) {
+    emit_loop(values_(like(loop.extent, 0)), values_(loop.extent), loop.index, loop.body, loop.kind == Loop::unrolled);
+  }
 
   void emit(const While& loop) {
     llvm::BasicBlock* top = new_block();

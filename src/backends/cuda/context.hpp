@@ -18,14 +18,17 @@ class Context {
  public:
   explicit Context(int device) : device_(device) {}
 
-  /// Makes the context current on this thread for its own lifetime, leaving the thread as it found it.
+  /// Makes the context current on this thread. One that had another gets that back afterwards.
   class Use {
    public:
     explicit Use(Context& owner) {
       std::call_once(owner.started_, [&] { owner.start(); });
       context = owner.context_;
       stream = owner.stream_;
-      is_pushed_ = driver().push_context.unchecked(context) == 0;
+      Handle current = nullptr;
+      driver().current_context.unchecked(&current);
+      if (current == nullptr) driver().set_context.unchecked(context);
+      is_pushed_ = current != nullptr && current != context && driver().push_context.unchecked(context) == 0;
     }
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;

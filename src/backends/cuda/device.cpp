@@ -17,9 +17,7 @@ struct Nvtx {
   int (*pop)() = library.function<int()>("nvtxRangePop");
 };
 
-std::optional<Nvtx> load_nvtx() try {
-  return Nvtx();
-} catch (const Error&) {
+std::optional<Nvtx> load_nvtx() try { return Nvtx(); } catch (const Error&) {
   return std::nullopt;
 }
 
@@ -36,40 +34,56 @@ runtime::Device::Description describe(int device, int index) {
   driver().device_memory(&memory, device);
   int version = 0;
   driver().version(&version);
-  return {Backend::cuda, fmt::format("cuda:{}", index), name.data(), true, static_cast<std::int64_t>(memory), target_with(attribute(device, Attribute::multiprocessors)),
-          fmt::format("{}, driver {}", nvrtc_version(), version), true};
+  return {Backend::cuda,
+          fmt::format("cuda:{}", index),
+          name.data(),
+          true,
+          static_cast<std::int64_t>(memory),
+          target_with(attribute(device, Attribute::multiprocessors)),
+          fmt::format("{}, driver {}", nvrtc_version(), version),
+          true};
 }
 
 class CudaDevice : public runtime::Device {
  public:
   CudaDevice(int device, int index)
-      : Device(describe(device, index)), context_(device), architecture_(10 * attribute(device, Attribute::major) + attribute(device, Attribute::minor)) {}
+      : Device(describe(device, index)),
+        context_(device),
+        architecture_(10 * attribute(device, Attribute::major) + attribute(device, Attribute::minor)) {}
 
-  std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) override { return c_source(kernels, codegen::cuda_dialect(), math); }
-
-  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation, const passes::Options& options) override {
-    return load(compile_source(listing(compilation.kernels, options.math), architecture_, options).binary, compilation.program.kernels, options);
+  std::string listing(std::span<const passes::LoweredKernel> kernels, Math math) override {
+    return c_source(kernels, codegen::cuda_dialect(), math);
   }
 
-  std::unique_ptr<runtime::Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels, const passes::Options&) override {
+  std::unique_ptr<runtime::Executable> compile(const passes::Compilation& compilation,
+                                               const passes::Options& options) override {
+    return load(compile_source(listing(compilation.kernels, options.math), architecture_, options).binary,
+                compilation.program.kernels, options);
+  }
+
+  std::unique_ptr<runtime::Executable> load(std::string binary, std::vector<passes::KernelInterface> kernels,
+                                            const passes::Options&) override {
     return std::make_unique<CudaExecutable>(context_, std::move(binary), std::move(kernels));
   }
 
-  std::unique_ptr<runtime::PrebuiltKernel> load_file(const runtime::KernelFile& file, const passes::Options& options) override {
+  std::unique_ptr<runtime::PrebuiltKernel> load_file(const runtime::KernelFile& file,
+                                                     const passes::Options& options) override {
     return load_prebuilt(context_, file, architecture_, options);
   }
 
   runtime::Allocation allocate(std::int64_t bytes) override {
     const Context::Use use(context_);
     DevicePointer pointer = 0;
-    if (const int status = driver().allocate.unchecked(&pointer, static_cast<std::size_t>(bytes)); status == Driver::out_of_memory)
+    if (const int status = driver().allocate.unchecked(&pointer, static_cast<std::size_t>(bytes));
+        status == Driver::out_of_memory)
       fail("{} is out of memory: it has no room for {} more bytes", description().id, bytes);
     else
       driver().check(status, driver().allocate.name);
-    return {runtime::Resource(this, [this, pointer](void*) {
-              const Context::Use again(context_);
-              driver().free.unchecked(pointer);
-            }),
+    return {runtime::Resource(this,
+                              [this, pointer](void*) {
+                                const Context::Use again(context_);
+                                driver().free.unchecked(pointer);
+                              }),
             {pointer, 0}};
   }
 
@@ -88,7 +102,9 @@ class CudaDevice : public runtime::Device {
     driver().clear(start.pointer(), 0, static_cast<std::size_t>(bytes), use.stream);
   }
 
-  std::function<void()> record(const runtime::CommandList& commands) override { return record_graph(context_, commands); }
+  std::function<void()> record(const runtime::CommandList& commands) override {
+    return record_graph(context_, commands);
+  }
 
   runtime::Resource mark(const std::string& name) override {
     static const std::optional<Nvtx> nvtx = load_nvtx();

@@ -88,6 +88,8 @@ class Driver {
   Call<std::size_t*, int> device_memory{"cuDeviceTotalMem_v2", this};
   Call<int*, Attribute, int> device_attribute{"cuDeviceGetAttribute", this};
   Call<Handle*, int> retain_context{"cuDevicePrimaryCtxRetain", this};
+  Call<Handle*> current_context{"cuCtxGetCurrent", this};
+  Call<Handle> set_context{"cuCtxSetCurrent", this};
   Call<Handle> push_context{"cuCtxPushCurrent_v2", this};
   Call<Handle*> pop_context{"cuCtxPopCurrent_v2", this};
   Call<Handle*, unsigned> create_stream{"cuStreamCreate", this};
@@ -102,15 +104,18 @@ class Driver {
   Call<Handle*, unsigned> create_graph{"cuGraphCreate", this};
   Call<Handle> destroy_graph{"cuGraphDestroy", this};
   Call<Handle*, Handle, const Handle*, std::size_t, const KernelNode*> add_kernel_node{"cuGraphAddKernelNode", this};
-  Call<Handle*, Handle, const Handle*, std::size_t, const CopyNode*, Handle> add_copy_node{"cuGraphAddMemcpyNode", this};
-  Call<Handle*, Handle, const Handle*, std::size_t, const ClearNode*, Handle> add_clear_node{"cuGraphAddMemsetNode", this};
+  Call<Handle*, Handle, const Handle*, std::size_t, const CopyNode*, Handle> add_copy_node{"cuGraphAddMemcpyNode",
+                                                                                           this};
+  Call<Handle*, Handle, const Handle*, std::size_t, const ClearNode*, Handle> add_clear_node{"cuGraphAddMemsetNode",
+                                                                                             this};
   Call<Handle*, Handle, unsigned long long> instantiate_graph{"cuGraphInstantiateWithFlags", this};
   Call<Handle, Handle> launch_graph{"cuGraphLaunch", this};
   Call<Handle> destroy_runnable_graph{"cuGraphExecDestroy", this};
   Call<Handle*, const void*, unsigned, int*, void**> load_module{"cuModuleLoadDataEx", this};
   Call<Handle> unload_module{"cuModuleUnload", this};
   Call<Handle*, Handle, const char*> module_function{"cuModuleGetFunction", this};
-  Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**> launch{"cuLaunchKernel", this};
+  Call<Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**> launch{
+      "cuLaunchKernel", this};
 };
 
 }  // namespace gale::cuda

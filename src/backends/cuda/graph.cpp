@@ -42,7 +42,8 @@ class Hazards {
 };
 
 CopyNode copy_node(const Command& command, runtime::Address address) {
-  const CopyNode::Side host{.memory = CopyNode::on_host, .host = command.host}, device{.memory = CopyNode::on_device, .device = address.pointer()};
+  const CopyNode::Side host{.memory = CopyNode::on_host, .host = command.host},
+      device{.memory = CopyNode::on_device, .device = address.pointer()};
   const bool uploads = command.kind == Command::Kind::upload;
   return {uploads ? host : device, uploads ? device : host, static_cast<std::size_t>(command.size), 1, 1};
 }
@@ -64,7 +65,8 @@ std::function<void()> record_graph(Context& context, const runtime::CommandList&
     const std::vector<Handle> before = hazards.before(buffers, writes);
     Handle node = nullptr;
     if (launches) {
-      const KernelNode kernel = static_cast<const CudaExecutable*>(command.executable)->node(list.arguments_of(command));
+      const KernelNode kernel =
+          static_cast<const CudaExecutable*>(command.executable)->node(list.arguments_of(command));
       driver().add_kernel_node(&node, graph, before.data(), before.size(), &kernel);
     } else if (command.kind == Command::Kind::clear) {
       const ClearNode clear{.device = buffers[0].pointer(), .width = static_cast<std::size_t>(command.size)};

@@ -21,6 +21,7 @@ class CudaExecutable : public runtime::Executable {
   std::vector<Handle> functions_;
 };
 
-std::unique_ptr<runtime::PrebuiltKernel> load_prebuilt(Context& context, const runtime::KernelFile& file, int architecture, const passes::Options& options);
+std::unique_ptr<runtime::PrebuiltKernel> load_prebuilt(Context& context, const runtime::KernelFile& file,
+                                                       int architecture, const passes::Options& options);
 
 }  // namespace gale::cuda

@@ -14,7 +14,8 @@ struct Nvrtc {
   using Program = void*;
 
   runtime::SharedLibrary library{"libnvrtc.so.13", "libnvrtc.so.12", "/usr/local/cuda/lib64/libnvrtc.so"};
-  int (*create)(Program*, const char*, const char*, int, const char* const*, const char* const*) = find(create, "nvrtcCreateProgram");
+  int (*create)(Program*, const char*, const char*, int, const char* const*,
+                const char* const*) = find(create, "nvrtcCreateProgram");
   int (*destroy)(Program*) = find(destroy, "nvrtcDestroyProgram");
   int (*compile)(Program, int, const char* const*) = find(compile, "nvrtcCompileProgram");
   int (*version)(int*, int*) = find(version, "nvrtcVersion");
@@ -36,7 +37,8 @@ const Nvrtc& nvrtc() {
     static const Nvrtc loaded;
     return loaded;
   } catch (const Error& error) {
-    fail("NVRTC is missing ({}): install the CUDA toolkit, or put the folder of libnvrtc.so on LD_LIBRARY_PATH", error.what());
+    fail("NVRTC is missing ({}): install the CUDA toolkit, or put the folder of libnvrtc.so on LD_LIBRARY_PATH",
+         error.what());
   }
 }
 
@@ -48,11 +50,13 @@ std::string nvrtc_version() {
   return fmt::format("NVRTC {}.{}", major, minor);
 }
 
-Compiled compile_source(const std::string& source, int architecture, const passes::Options& options, const std::string& path, const std::string& entry) {
+Compiled compile_source(const std::string& source, int architecture, const passes::Options& options,
+                        const std::string& path, const std::string& entry) {
   constexpr int invalid_option = 5;
   const Nvrtc& api = nvrtc();
   Nvrtc::Program program = nullptr;
-  require(api.create(&program, source.c_str(), path.empty() ? "gale.cu" : path.c_str(), 0, nullptr, nullptr) == 0, "NVRTC could not start");
+  require(api.create(&program, source.c_str(), path.empty() ? "gale.cu" : path.c_str(), 0, nullptr, nullptr) == 0,
+          "NVRTC could not start");
   const std::unique_ptr<Nvrtc::Program, int (*)(Nvrtc::Program*)> owner(&program, api.destroy);
   if (!entry.empty()) api.add_name(program, entry.c_str());
 
@@ -71,7 +75,9 @@ Compiled compile_source(const std::string& source, int architecture, const passe
   std::string output(size, '\0');
   (status == 0 ? api.binary : api.log)(program, output.data());
   if (status != 0 && (status == invalid_option || !path.empty() || !options.compiler_flags.empty()))
-    fail("NVRTC refused {} for sm_{}:\n{}", path.empty() ? "the flags" : fmt::format("'{}' with its kernel '{}'", path, entry), architecture, output.c_str());
+    fail("NVRTC refused {} for sm_{}:\n{}",
+         path.empty() ? "the flags" : fmt::format("'{}' with its kernel '{}'", path, entry), architecture,
+         output.c_str());
   if (status != 0) internal_error("NVRTC refused the generated code: " + output);
   const char* lowered = "";
   if (!entry.empty()) api.lowered_name(program, entry.c_str(), &lowered);

@@ -15,7 +15,8 @@ struct Compiled {
 };
 
 /// For compute capability `architecture`, such as 90. A user's file has a `path` and an `entry`.
-Compiled compile_source(const std::string& source, int architecture, const passes::Options& options, const std::string& path = "", const std::string& entry = "");
+Compiled compile_source(const std::string& source, int architecture, const passes::Options& options,
+                        const std::string& path = "", const std::string& entry = "");
 
 passes::Target target_with(int multiprocessors);
 

@@ -12,18 +12,23 @@ struct Connection {
   std::shared_ptr<_cl_command_queue> queue;
 
   std::shared_ptr<_cl_mem> allocate(std::int64_t bytes) const {
-    return create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context.get(), cl_mem_flags{CL_MEM_READ_WRITE}, static_cast<std::size_t>(bytes), nullptr);
+    return create("clCreateBuffer", clReleaseMemObject, clCreateBuffer, context.get(), cl_mem_flags{CL_MEM_READ_WRITE},
+                  static_cast<std::size_t>(bytes), nullptr);
   }
 };
 
-inline cl_mem buffer_of(runtime::Address address) { return reinterpret_cast<cl_mem>(address.allocation); }  // NOLINT(performance-no-int-to-ptr)
+inline cl_mem buffer_of(runtime::Address address) {
+  return reinterpret_cast<cl_mem>(address.allocation);
+}  // NOLINT(performance-no-int-to-ptr)
 
 using Program = std::shared_ptr<_cl_program>;
 
 /// Throws gale::Error with the compiler's log.
 Program build(const Connection& connection, const std::string& code, bool is_binary, const std::string& flags);
 
-std::unique_ptr<runtime::Executable> make_executable(const Connection& connection, Program program, std::vector<passes::KernelInterface> kernels);
-std::unique_ptr<runtime::PrebuiltKernel> make_prebuilt(const Connection& connection, Program program, const runtime::KernelFile& file);
+std::unique_ptr<runtime::Executable> make_executable(const Connection& connection, Program program,
+                                                     std::vector<passes::KernelInterface> kernels);
+std::unique_ptr<runtime::PrebuiltKernel> make_prebuilt(const Connection& connection, Program program,
+                                                       const runtime::KernelFile& file);
 
 }  // namespace gale::opencl

@@ -14,13 +14,15 @@
 namespace gale::opencl {
 
 inline void check(cl_int status, std::string_view call) {
-  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY) fail("the OpenCL device is out of memory (error {} from {})", status, call);
+  if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY)
+    fail("the OpenCL device is out of memory (error {} from {})", status, call);
   if (status != CL_SUCCESS) fail("OpenCL reports error {} from {}", status, call);
 }
 
 /// Calls a function that returns an object and reports through its last parameter.
 template <class Object, class Create, class... Arguments>
-std::shared_ptr<Object> create(std::string_view call, cl_int (*release)(Object*), Create function, Arguments... arguments) {
+std::shared_ptr<Object> create(std::string_view call, cl_int (*release)(Object*), Create function,
+                               Arguments... arguments) {
   cl_int status = CL_SUCCESS;
   Object* object = function(arguments..., &status);
   check(status, call);
@@ -39,7 +41,8 @@ std::string text_of(Query query, Arguments... arguments) {
 template <class T>
 T property(cl_device_id device, cl_device_info name) {
   T value{};
-  check(clGetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr), "clGetDeviceInfo");  // NOLINT(bugprone-sizeof-expression)
+  check(clGetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr),
+        "clGetDeviceInfo");  // NOLINT(bugprone-sizeof-expression)
   return value;
 }
 
