@@ -57,5 +57,7 @@ add_library(gale::plugin ALIAS gale_plugin)
 target_compile_definitions(gale_plugin PRIVATE GALE_VERSION="${PROJECT_VERSION}")
 
 gale_add_module(gale_cpu backends/cpu gale gale_llvm TBB::tbb)
+# Half of oneTBB is in its headers, and sanitizing only that half gives false reports.
+set_source_files_properties(backends/cpu/device.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 gale_add_module(gale_cuda backends/cuda gale ${CMAKE_DL_LIBS})
 gale_add_module(gale_opencl backends/opencl gale OpenCL::OpenCL)

@@ -10,8 +10,23 @@
 
 #include <cstring>
 
+// Defined only in programs that run under ThreadSanitizer.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void* address);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_release(void* address);
+
 namespace gale::cpu {
 namespace {
+
+/// Tells ThreadSanitizer, which cannot see into oneTBB, that what one thread did before comes before what another does
+/// after.
+struct Handover {
+  void give() {
+    if (__tsan_release != nullptr) __tsan_release(this);
+  }
+  void take() {
+    if (__tsan_acquire != nullptr) __tsan_acquire(this);
+  }
+};
 
 void* at(runtime::Address address) {
   return reinterpret_cast<void*>(address.pointer());
@@ -50,7 +65,16 @@ class CpuExecutable : public runtime::Executable {
         0, launch.groups, static_cast<std::size_t>(divide_up(worth_sharing, std::max<std::int64_t>(launch.work, 1))));
     if (!all.is_divisible()) return run(all);
     // Isolated, or this thread could take up another launch while it waits, and overwrite its arguments.
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(all, run); });
+    Handover start, end;
+    start.give();
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(all, [&](const tbb::blocked_range<std::int64_t>& groups) {
+        start.take();
+        run(groups);
+        end.give();
+      });
+    });
+    end.take();
   }
 
  private:
