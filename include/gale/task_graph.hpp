@@ -52,7 +52,7 @@ class TaskGraph {
 
   template <class Closure, class... Arguments>
     requires(std::is_class_v<Closure> && !std::is_same_v<Closure, Grid>)
-  TaskGraph& task(std::string_view id, Closure closure, Arguments&&... arguments) {
+  TaskGraph& task(std::string_view id, const Closure& closure, Arguments&&... arguments) {
     using Trampolines = decltype(detail::trampolines_for<detail::Trampolines, Closure, Arguments...>());
     return task(id, Trampolines::plain, closure, std::forward<Arguments>(arguments)...);
   }
@@ -65,7 +65,7 @@ class TaskGraph {
 
   template <class Closure, class... Arguments>
     requires std::is_class_v<Closure>
-  TaskGraph& task(std::string_view id, const Grid& grid, Closure closure, Arguments&&... arguments) {
+  TaskGraph& task(std::string_view id, const Grid& grid, const Closure& closure, Arguments&&... arguments) {
     using Trampolines = decltype(detail::trampolines_for<detail::GridTrampolines, Closure, int, Arguments...>());
     return task(id, grid, Trampolines::grid, closure, std::forward<Arguments>(arguments)...);
   }

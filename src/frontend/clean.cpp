@@ -110,7 +110,8 @@ bool inline_calls(llvm::Function& function) {
     calls.pop_back();
     const llvm::Function* callee = call.getCalledFunction();
     if (callee == nullptr || callee->isDeclaration()) continue;
-    if ((size += callee->getInstructionCount()) > 2 * largest_kernel) reject(call, explain_size_limit());
+    size += callee->getInstructionCount();
+    if (size > 2 * largest_kernel) reject(call, explain_size_limit());
     if (callee->isVarArg())
       reject(call, "a kernel cannot call a function with C-style variable arguments: use a template");
     llvm::InlineFunctionInfo inlined;

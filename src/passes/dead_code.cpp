@@ -76,19 +76,20 @@ class Liveness {
 void drop_overwritten_stores(Block& block) {
   std::unordered_map<const Buffer*, std::unordered_map<Expr, Type>> overwritten;
   Block kept;
-  for (auto stmt = block.rbegin(); stmt != block.rend(); ++stmt) {
-    for (Block* inner : blocks_of(*stmt)) drop_overwritten_stores(*inner);
-    if (const Store* store = stmt->as<Store>()) {
+  std::ranges::reverse(block);
+  for (Stmt& stmt : block) {
+    for (Block* inner : blocks_of(stmt)) drop_overwritten_stores(*inner);
+    if (const Store* store = stmt.as<Store>()) {
       auto& later = overwritten[store->to.buffer];
       if (const auto found = later.find(store->to.index); found != later.end() && found->second == store->value.type())
         continue;
       if (store->to.is_unmasked()) later[store->to.index] = store->value.type();
-    } else if (has<Barrier, Report, Launch, Atomic>(only(*stmt))) {
+    } else if (has<Barrier, Report, Launch, Atomic>(only(stmt))) {
       overwritten.clear();
     } else {
-      for (const Use& use : uses_in(only(*stmt))) overwritten.erase(use.buffer());
+      for (const Use& use : uses_in(only(stmt))) overwritten.erase(use.buffer());
     }
-    kept.push_back(std::move(*stmt));
+    kept.push_back(std::move(stmt));
   }
   std::ranges::reverse(kept);
   block = std::move(kept);

@@ -42,10 +42,13 @@ std::optional<std::pair<Contest, Expr>> split_contest(Expr condition, Expr old, 
   std::optional<Contest> contest;
   Expr rest = old.pool().truth(true);
   for (const Expr term : conjuncts(condition)) {
-    if (!uses(term, old))
+    if (!uses(term, old)) {
       rest = rest & term;
-    else if (contest || !(contest = as_contest(term, old, value)))
-      return std::nullopt;
+      continue;
+    }
+    if (contest) return std::nullopt;
+    contest = as_contest(term, old, value);
+    if (!contest) return std::nullopt;
   }
   return contest ? std::optional(std::pair(*contest, rest)) : std::nullopt;
 }

@@ -155,7 +155,8 @@ class Stager {
     else
       footprint.pitch += 64 / bytes;
     const std::int64_t needed = footprint.elements() * bytes * (candidate.loop != nullptr && !target_.is_cpu() ? 2 : 1);
-    if ((used_ += needed) > target_.group_bytes) return;
+    used_ += needed;
+    if (used_ > target_.group_bytes) return;
     footprint.buffer = pool_.array(Space::group, needed);
     footprints_[candidate.loop != nullptr ? candidate.loop->index : Expr()].push_back(footprint);
   }

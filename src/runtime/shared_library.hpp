@@ -16,7 +16,8 @@ class SharedLibrary {
   SharedLibrary(std::initializer_list<std::string> names) {
     std::string first_problem;
     for (const std::string& name : names) {
-      if ((handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) != nullptr) return;
+      handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle_ != nullptr) return;
       if (first_problem.empty()) first_problem = dlerror();
     }
     fail("{}", first_problem);

@@ -21,11 +21,17 @@ target_include_directories(gale_fuzz_runner PUBLIC .)
 target_link_libraries(gale_fuzz_runner PUBLIC gale::gale PRIVATE CLI11::CLI11 gale_warnings)
 set_target_properties(gale_fuzz_runner PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.cpp)
-add_custom_command(OUTPUT ${kernels}
-  COMMAND gale_fuzz_generate --first 0 --count 120 -o ${kernels}
-  DEPENDS gale_fuzz_generate
-  VERBATIM)
+# Runs of seeds as first:count. The single ones reach rare shapes of accumulation and control flow.
+foreach(run IN ITEMS 0:120 320:1 347:1 729:1 1526:1 2788:1 3726:1 5623:1 7989:1)
+  string(REPLACE ":" ";" run ${run})
+  list(POP_FRONT run first count)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/kernels_${first}.cpp)
+  add_custom_command(OUTPUT ${file}
+    COMMAND gale_fuzz_generate --first ${first} --count ${count} -o ${file}
+    DEPENDS gale_fuzz_generate
+    VERBATIM)
+  list(APPEND kernels ${file})
+endforeach()
 
 add_executable(gale_fuzz)
 gale_add_kernels(gale_fuzz ${kernels})

@@ -29,8 +29,9 @@ struct Handover {
 };
 
 void* at(runtime::Address address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<void*>(address.pointer());
-}  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// This thread's memory for one group at a time.
 void* scratch(std::int64_t bytes) {

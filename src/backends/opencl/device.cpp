@@ -89,6 +89,7 @@ class OpenClDevice : public runtime::Device {
           "clEnqueueWriteBuffer");
   }
 
+  // Blocking, since NVIDIA's driver was seen to deliver a non-blocking read to pageable memory wrongly.
   void download(void* to, runtime::Address from, std::int64_t bytes) override {
     check(clEnqueueReadBuffer(queue(), buffer_of(from), CL_TRUE, static_cast<std::size_t>(from.offset),
                               static_cast<std::size_t>(bytes), to, 0, nullptr, nullptr),

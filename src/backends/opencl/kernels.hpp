@@ -18,8 +18,9 @@ struct Connection {
 };
 
 inline cl_mem buffer_of(runtime::Address address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<cl_mem>(address.allocation);
-}  // NOLINT(performance-no-int-to-ptr)
+}
 
 using Program = std::shared_ptr<_cl_program>;
 

@@ -41,8 +41,8 @@ std::string text_of(Query query, Arguments... arguments) {
 template <class T>
 T property(cl_device_id device, cl_device_info name) {
   T value{};
-  check(clGetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr),
-        "clGetDeviceInfo");  // NOLINT(bugprone-sizeof-expression)
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
+  check(clGetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr), "clGetDeviceInfo");
   return value;
 }
 

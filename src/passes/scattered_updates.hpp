@@ -1,0 +1,11 @@
+#pragma once
+
+#include "passes/passes.hpp"
+
+namespace gale::passes {
+
+/// Makes atomic the updates through a loaded index that are no accumulation, such as a saturating count: each is tried
+/// until no other comes between. Returns false, and changes nothing, if one cannot be made so.
+bool guard_scattered_updates(Block& body, Pool& pool);
+
+}  // namespace gale::passes
