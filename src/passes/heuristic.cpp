@@ -105,12 +105,7 @@ class GpuRanker : Ranker {
       const int width =
           team.is_aligned && team.suits_memory && team.steps >= 4 * size ? std::min(4, 16 / facts_.element_bytes) : 1;
       // Where the elements lie along the axis, each member takes a whole memory sector of them.
-      if (team.streams_along_axis && most_copies(64) >= 8) {
-        share(pays, 16, 1, 32 / std::max(facts_.element_bytes, 4));
-        share(false, 32, 1, 8);
-        share(false, 8, 1, 4);
-        share(false, 16, 1, 4);
-      }
+      if (team.streams_along_axis && most_copies(64) >= 8) share(pays, 32, 1, 32 / std::max(facts_.element_bytes, 4));
       share(pays, std::max(size, 4), width, copies);
       share(false, size == 32 ? 8 : 32, 1, 2);
     }

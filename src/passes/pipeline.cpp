@@ -163,6 +163,7 @@ class Pipeline {
       vectorise(kernel.body, pool_);
       lower_atomics(kernel.body, context_);
     } else {
+      if (!context_.target.has_sound_barriers && has<Barrier>(kernel.body)) serialise_threads(kernel, pool_);
       lower_atomics(kernel.body, context_);
       widen_accesses(kernel.body, pool_);
       narrow_integers(kernel, pool_);

@@ -20,6 +20,7 @@ struct Target {
   bool has_float_atomic_add = false;
   bool float_atomics_flush = false;  ///< That instruction turns denormal floats into zero.
   bool has_narrow_atomics = false;
+  bool has_sound_barriers = true;  ///< If not, one thread does a whole group's work wherever there are any.
   bool has_double = true;
   bool has_exact_float = true;  ///< Keeps denormals, and rounds `/` and sqrt correctly.
 

@@ -14,26 +14,30 @@ runtime::Device::Description describe(cl_device_id device, std::size_t index) {
   const bool is_nvidia = text_of(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") !=
                              std::string::npos &&
                          platform == "NVIDIA CUDA";
+  // PoCL 5.0 miscompiles some kernels that have barriers within loops and branches. Only 3.x is known not to.
+  const bool is_pocl = platform == "Portable Computing Language";
+  const bool has_sound_barriers = !is_pocl || text_of(clGetDeviceInfo, device, CL_DRIVER_VERSION).starts_with("3.");
   const auto floats = property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG);
-  return {.backend = Backend::opencl,
-          .id = fmt::format("opencl:{}", index),
-          .name = fmt::format("{}, on {}", text_of(clGetDeviceInfo, device, CL_DEVICE_NAME),
-                              platform == "Portable Computing Language" ? "PoCL" : platform),
-          .is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
-          .memory_bytes = static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
-          .target = {.units = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
-                     .max_threads = static_cast<int>(
-                         std::min<std::size_t>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024)),
-                     // Drivers keep a few bytes of it for themselves.
-                     .group_bytes = static_cast<std::int64_t>(std::min<cl_ulong>(
-                                        property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE), 64 << 10)) -
-                                    16,
-                     .shuffle_width = is_nvidia ? 32 : 0,
-                     .has_double = property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
-                     .has_exact_float =
-                         (floats & CL_FP_DENORM) != 0 && (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0},
-          .compiler = text_of(clGetDeviceInfo, device, CL_DEVICE_VERSION) +
-                      text_of(clGetDeviceInfo, device, CL_DRIVER_VERSION)};
+  return {
+      .backend = Backend::opencl,
+      .id = fmt::format("opencl:{}", index),
+      .name = fmt::format("{}, on {}", text_of(clGetDeviceInfo, device, CL_DEVICE_NAME), is_pocl ? "PoCL" : platform),
+      .is_gpu = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0,
+      .memory_bytes = static_cast<std::int64_t>(property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
+      .target = {.units = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
+                 .max_threads = static_cast<int>(
+                     std::min<std::size_t>(property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024)),
+                 // Drivers keep a few bytes of it for themselves.
+                 .group_bytes = static_cast<std::int64_t>(std::min<cl_ulong>(
+                                    property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE), 64 << 10)) -
+                                16,
+                 .shuffle_width = is_nvidia ? 32 : 0,
+                 .has_sound_barriers = has_sound_barriers,
+                 .has_double = property<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+                 .has_exact_float =
+                     (floats & CL_FP_DENORM) != 0 && (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0},
+      .compiler =
+          text_of(clGetDeviceInfo, device, CL_DEVICE_VERSION) + text_of(clGetDeviceInfo, device, CL_DRIVER_VERSION)};
 }
 
 class OpenClDevice : public runtime::Device {
