@@ -111,7 +111,13 @@ void Plan::resize_temporaries() {
   for (const Resizable& temporary : description_.resizable) {
     const std::int64_t size = temporary.size.get(), element_bytes = temporary.region.storage().element_bytes;
     if (size == elements_of(temporary.region)) continue;
-    const Region fresh = Region::allocate(size, element_bytes);
+    const Region fresh = [&] {
+      try {
+        return Region::allocate(size, element_bytes);
+      } catch (const Error& error) {
+        fail("a temporary of graph '{}': {}", temporary.graph_name, error.what());
+      }
+    }();
     fresh.storage().make_temporary(true);
     rebind(Region(temporary.region), fresh, false);
   }

@@ -76,6 +76,7 @@ struct TransferRule {
 struct Resizable {
   Region region;
   Size size;
+  std::string graph_name;
 };
 
 struct Graph {

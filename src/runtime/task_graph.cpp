@@ -46,7 +46,7 @@ TaskGraph& TaskGraph::add_prebuilt(std::string_view id, std::string_view entry, 
 void TaskGraph::add_temporary(const detail::AnyArray& array, Size size) {
   const runtime::Region region = runtime::Region::of(array);
   region.storage().make_temporary(size.changes());
-  if (size.changes()) state_->graph.resizable.push_back({region, size});
+  if (size.changes()) state_->graph.resizable.push_back({region, size, state_->graph.name});
 }
 
 TaskGraph& TaskGraph::declare(Direction direction, Transfer mode, std::initializer_list<detail::AnyArray> arrays) {
