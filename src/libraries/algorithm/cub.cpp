@@ -50,7 +50,7 @@ void add_copy(const Array<T>& from, const Array<T>& to, Builder& builder) {
 template <class Key, class Bits, class Value>
 void add_sort(const Sort<Bits, Value>& sort, Builder& builder) {
   const auto n = static_cast<int>(sort.keys.size());
-  const cub_calls::SortOptions options{!sort.values.empty(), sort.keys_in_place || sort.values_in_place};
+  const cub_calls::SortOptions options{!sort.values.empty(), sort.keys_in_place || sort.values_in_place, sort.descends};
   std::vector accesses{reads(sort.keys), writes(sort.sorted_keys), reads(sort.values), writes(sort.sorted_values)};
   if (options.is_in_place) {  // CUB takes both arrays in place, or neither.
     if (!sort.keys_in_place) add_copy(sort.keys, sort.sorted_keys, builder);

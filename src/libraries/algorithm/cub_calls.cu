@@ -30,12 +30,15 @@ cudaError_t scan(Room& room, const T* in, T* out, int n, bool is_inclusive) {
 
 template <class Key, class Value>
 cudaError_t sort(Room& room, Buffers<Key> keys, Buffers<Value> values, int n, SortOptions options) {
+  using Radix = cub::DeviceRadixSort;
   constexpr int bits = 8 * sizeof(Key);
   const auto sort_keys = [&](auto&... arrays) {
-    return cub::DeviceRadixSort::SortKeys(room.memory, room.bytes, arrays..., n, 0, bits, room.stream);
+    return options.descends ? Radix::SortKeysDescending(room.memory, room.bytes, arrays..., n, 0, bits, room.stream)
+                            : Radix::SortKeys(room.memory, room.bytes, arrays..., n, 0, bits, room.stream);
   };
   const auto sort_pairs = [&](auto&... arrays) {
-    return cub::DeviceRadixSort::SortPairs(room.memory, room.bytes, arrays..., n, 0, bits, room.stream);
+    return options.descends ? Radix::SortPairsDescending(room.memory, room.bytes, arrays..., n, 0, bits, room.stream)
+                            : Radix::SortPairs(room.memory, room.bytes, arrays..., n, 0, bits, room.stream);
   };
   if (!options.is_in_place)
     return options.has_values ? sort_pairs(keys.in, keys.out, values.in, values.out) : sort_keys(keys.in, keys.out);

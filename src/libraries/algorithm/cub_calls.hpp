@@ -25,7 +25,7 @@ struct Buffers {
 };
 
 struct SortOptions {
-  bool has_values, is_in_place;
+  bool has_values, is_in_place, descends;
 };
 
 template <class Key, class Value>

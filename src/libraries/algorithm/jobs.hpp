@@ -21,14 +21,14 @@ struct Scan {
 
 enum class Keys : std::uint8_t { unsigned_integers, signed_integers, reals };
 
-/// Maps the bits of keys to unsigned integers of the same order. As in CUB, the two zeros are equal.
+/// Maps the bits of keys to unsigned integers that rise in the order wanted. As in CUB, the two zeros are equal.
 template <class Bits>
 class Ranking {
  public:
-  explicit Ranking(Keys keys)
+  Ranking(Keys keys, bool descends)
       : negative_zero_(keys == Keys::reals ? sign : 0),
         magnitude_(keys == Keys::reals ? ~sign : 0),
-        flipped_(keys == Keys::unsigned_integers ? 0 : sign) {}
+        flipped_((keys == Keys::unsigned_integers ? 0 : sign) ^ (descends ? ~Bits{0} : 0)) {}
 
   Bits operator()(Bits key) const {
     if (key == negative_zero_) key = 0;
@@ -42,13 +42,12 @@ class Ranking {
   Bits negative_zero_, magnitude_, flipped_;
 };
 
-/// In ascending order.
 template <class Bits, class Value>
 struct Sort {
   Array<Bits> keys, sorted_keys;
   Array<Value> values, sorted_values;  ///< Empty where there are only keys.
   Keys kind;
-  bool keys_in_place, values_in_place;
+  bool descends, keys_in_place, values_in_place;
 };
 
 /// Never in place.

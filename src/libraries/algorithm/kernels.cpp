@@ -154,7 +154,7 @@ void add(const Sort<Bits, Value>& sort, Builder& builder) {
   // Passed by reference, so that the passes share their compiled kernels.
   static constexpr std::array passes{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   const std::int64_t n = sort.keys.size();
-  const Ranking<Bits> rank(sort.kind);
+  const Ranking<Bits> rank(sort.kind, sort.descends);
   const Array<Bits32> starts = builder.scratch<Bits32>(radix * tiles_of(n));
   const std::array keys_out{builder.scratch<Bits>(n), sort.sorted_keys};
   const std::array values_out{builder.scratch<Value>(sort.values.size()), sort.sorted_values};

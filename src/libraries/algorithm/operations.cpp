@@ -148,33 +148,22 @@ void check_sort(const Arguments& arguments) {
   arguments.require_apart("keys", "sorted_values");
 }
 
-template <class Bits>
-void flip(const Array<Bits>& in, Array<Bits>& out, Bits mask) {
-  for (std::int64_t i : parallel(out.size())) out[i] = in[i] ^ mask;
-}
-
-/// A descending sort is an ascending one of mirrored keys, which halves what there is to compile of CUB.
 template <class Bits, class Value>
 void add_sort_of(const Array<Value>& values, const Array<Value>& sorted_values, bool values_in_place,
                  const Arguments& arguments, Builder& builder) {
   const std::int64_t n = arguments.count("n");
   const Type type = arguments.type("keys");
-  Sort<Bits, Value> job{leading<Bits>(arguments, "keys", n),
-                        leading<Bits>(arguments, "sorted_keys", n),
-                        values,
-                        sorted_values,
-                        type == Type::f32 || type == Type::f64   ? Keys::reals
-                        : type == Type::i32 || type == Type::i64 ? Keys::signed_integers
-                                                                 : Keys::unsigned_integers,
-                        arguments.in_place("keys", "sorted_keys"),
-                        values_in_place};
-  if (static_cast<Order>(arguments.integer("order")) == Order::ascending) return add_job(job, builder);
-  const Bits mirror = job.kind == Keys::reals ? Ranking<Bits>::sign : ~Bits{0};
-  job.keys_in_place = values.empty() || values_in_place;
-  const Array<Bits> mirrored = job.keys_in_place ? job.sorted_keys : builder.scratch<Bits>(n);
-  builder.task(flip<Bits>, std::exchange(job.keys, mirrored), mirrored, mirror);
+  const Sort<Bits, Value> job{leading<Bits>(arguments, "keys", n),
+                              leading<Bits>(arguments, "sorted_keys", n),
+                              values,
+                              sorted_values,
+                              type == Type::f32 || type == Type::f64   ? Keys::reals
+                              : type == Type::i32 || type == Type::i64 ? Keys::signed_integers
+                                                                       : Keys::unsigned_integers,
+                              static_cast<Order>(arguments.integer("order")) == Order::descending,
+                              arguments.in_place("keys", "sorted_keys"),
+                              values_in_place};
   add_job(job, builder);
-  builder.task(flip<Bits>, job.sorted_keys, job.sorted_keys, mirror);
 }
 
 template <class Bits>

@@ -84,7 +84,7 @@ void add(const Scan<T>& scan, Builder& builder) {
 template <bool has_values, class Bits, class Value>
 void add_sort(const Sort<Bits, Value>& sort, Builder& builder) {
   const std::int64_t n = sort.keys.size();
-  const RadixSort<Bits, Value, has_values> sorter{Ranking<Bits>(sort.kind)};
+  const RadixSort<Bits, Value, has_values> sorter{Ranking<Bits>(sort.kind, sort.descends)};
   builder.call({reads(sort.keys), reads(sort.values), writes(sort.sorted_keys), writes(sort.sorted_values),
                 writes(builder.scratch<Bits>(n)), writes(builder.scratch<Value>(sort.values.size()))},
                [=](const Dispatch& d) {
