@@ -9,6 +9,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include <array>
+
 namespace gale::frontend {
 namespace {
 
@@ -49,6 +51,39 @@ void hoist_from_header(llvm::Loop& loop) {
     if (load != nullptr ? !may_write(loop, *load) : !instruction.mayReadFromMemory())
       instruction.moveBefore(loop.getLoopPreheader()->getTerminator());
   }
+}
+
+/// Turns the test `j < m && j <= n` into one against the nearer bound.
+void merge_bounds(llvm::Loop& loop) {
+  using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
+  auto* branch = llvm::dyn_cast<llvm::BranchInst>(loop.getHeader()->getTerminator());
+  std::array<llvm::CmpInst::Predicate, 2> predicates{};
+  std::array<llvm::Value*, 2> bounds{};
+  llvm::Value* counter = nullptr;
+  const auto tests = [&](const llvm::PHINode& phi) {
+    const auto test = [&](std::size_t i) { return m_c_ICmp(predicates[i], m_Specific(&phi), m_Value(bounds[i])); };
+    return match(branch->getCondition(), m_LogicalAnd(test(0), test(1)));
+  };
+  if (header_condition(loop) == nullptr) return;
+  for (llvm::PHINode& phi : loop.getHeader()->phis())
+    if (counter == nullptr && phi.getType()->isIntegerTy() && tests(phi)) counter = &phi;
+  const llvm::CmpInst::Predicate less = llvm::CmpInst::getStrictPredicate(predicates[0]);
+  if (counter == nullptr || !llvm::ICmpInst::isLT(less) || less != llvm::CmpInst::getStrictPredicate(predicates[1]) ||
+      !llvm::all_of(bounds, [&](const llvm::Value* bound) { return loop.isLoopInvariant(bound); }))
+    return;
+
+  llvm::IRBuilder<> out(loop.getLoopPreheader()->getTerminator());
+  const auto least = [&](llvm::Value* a, llvm::Value* b) { return out.CreateSelect(out.CreateICmp(less, b, a), b, a); };
+  const unsigned bits = counter->getType()->getIntegerBitWidth();
+  const llvm::APInt most =
+      llvm::CmpInst::isSigned(less) ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits);
+  const bool is_mixed = predicates[0] != predicates[1];
+  for (std::size_t i = 0; i < bounds.size(); ++i)
+    if (is_mixed && predicates[i] != less)
+      bounds[i] = out.CreateAdd(least(bounds[i], out.getInt(most - 1)), out.getIntN(bits, 1));
+  llvm::Value* bound = least(bounds[0], bounds[1]);
+  out.SetInsertPoint(branch);
+  branch->setCondition(out.CreateICmp(is_mixed ? less : predicates[0], counter, bound));
 }
 
 /// Turns the test `j + c < n` into `j < n - c`, where the sum cannot wrap.
@@ -194,6 +229,7 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
   }
   if (exits.empty()) return std::nullopt;
   hoist_from_header(loop);
+  merge_bounds(loop);
   isolate_counter(loop);
   for (const llvm::PHINode& phi : loop.getHeader()->phis())
     if (const std::optional<Induction> induction = as_induction(phi, loop)) counted.inductions.push_back(*induction);
