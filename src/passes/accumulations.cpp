@@ -221,6 +221,12 @@ class Resolver {
   ExprSet changing_;
 };
 
+/// Whether `value` replaces `old` in a minimum or maximum, ties aside.
+Expr beats(Op op, Expr value, Expr old) {
+  const Op order = op == Op::umin || op == Op::umax ? Op::ult : Op::lt;
+  return op == Op::min || op == Op::umin ? binary(order, value, old) : binary(order, old, value);
+}
+
 void lower(const Accumulate& update, Emitter& out) {
   const auto read = [&](const Access& place, Type type) {
     return out.load(place.buffer->is_variable() ? whole(place.buffer, out.pool()) : masked(place, update.to.mask),
@@ -243,11 +249,6 @@ void lower(const Accumulate& update, Emitter& out) {
 }
 
 }  // namespace
-
-Expr beats(Op op, Expr value, Expr old) {
-  const Op order = op == Op::umin || op == Op::umax ? Op::ult : Op::lt;
-  return op == Op::min || op == Op::umin ? binary(order, value, old) : binary(order, old, value);
-}
 
 bool is_free_sum(std::span<const Use> uses, bool may_round_differently) {
   return std::ranges::all_of(uses, [&](const Use& use) {

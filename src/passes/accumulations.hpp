@@ -19,9 +19,6 @@ void resolve_accumulations(Block& body, std::span<const Axis> within_group, std:
 /// Whether the result may differ when the order of the updates does.
 bool depends_on_order(const Accumulate& update);
 
-/// Whether a minimum or maximum would take `value` in place of `old`, ties apart.
-Expr beats(Op op, Expr value, Expr old);
-
 /// Whether all the uses are plain accumulations of one kind, which may be made in any order.
 bool is_free_sum(std::span<const Use> uses, bool may_round_differently);
 

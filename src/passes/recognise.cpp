@@ -16,26 +16,6 @@ struct Step {
 
 bool is_ring(Op op) { return op == Op::add || op == Op::sub || op == Op::mul || is_bitwise(op); }
 
-struct Contest {
-  Op op;
-  bool wins_ties;
-};
-
-/// What a test says, if it says that `value` beats `old`.
-std::optional<Contest> as_contest(Expr test, Expr old, Expr value) {
-  const Expr opposite = negated(test);
-  const Expr comparison = opposite ? opposite : test;
-  if (opposite && old.type().is_float()) return std::nullopt;
-  for (const bool old_first : {true, false}) {
-    const std::optional<bool> is_unsigned = old_first ? orders(comparison, old, value) : orders(comparison, value, old);
-    const bool is_max = old_first != static_cast<bool>(opposite);
-    if (is_unsigned)
-      return Contest{*is_unsigned ? (is_max ? Op::umax : Op::umin) : (is_max ? Op::max : Op::min),
-                     opposite || comparison.is(Op::le)};
-  }
-  return std::nullopt;
-}
-
 /// Splits a condition into a contest and the terms that do not use `old`.
 std::optional<std::pair<Contest, Expr>> split_contest(Expr condition, Expr old, Expr value) {
   std::optional<Contest> contest;
@@ -187,6 +167,20 @@ bool can_cross(const Stmt& stmt, Statements between) {
 }
 
 }  // namespace
+
+std::optional<Contest> as_contest(Expr test, Expr old, Expr value) {
+  const Expr opposite = negated(test);
+  const Expr comparison = opposite ? opposite : test;
+  if (opposite && old.type().is_float()) return std::nullopt;
+  for (const bool old_first : {true, false}) {
+    const std::optional<bool> is_unsigned = old_first ? orders(comparison, old, value) : orders(comparison, value, old);
+    const bool is_max = old_first != static_cast<bool>(opposite);
+    if (is_unsigned)
+      return Contest{*is_unsigned ? (is_max ? Op::umax : Op::umin) : (is_max ? Op::max : Op::min),
+                     opposite || comparison.is(Op::le)};
+  }
+  return std::nullopt;
+}
 
 Expr assuming_truth(Expr expr, Expr value, bool is_true) {
   if (value.type().is_float() || value.type().is_bool()) return expr;

@@ -2,11 +2,20 @@
 
 #include "passes/passes.hpp"
 
+#include <optional>
 #include <vector>
 
 namespace gale::passes {
 
 inline bool is_extremum(Op op) { return op == Op::min || op == Op::max || op == Op::umin || op == Op::umax; }
+
+struct Contest {
+  Op op;
+  bool wins_ties;
+};
+
+/// What a test says, if it says that `value` beats `old`.
+std::optional<Contest> as_contest(Expr test, Expr old, Expr value);
 
 /// `expr` for a `value` that counts as true, or as false.
 Expr assuming_truth(Expr expr, Expr value, bool is_true);

@@ -1,6 +1,5 @@
 #include "passes/searches.hpp"
 
-#include "passes/accumulations.hpp"
 #include "passes/recognise.hpp"
 
 #include <algorithm>
@@ -17,19 +16,30 @@ Expr value_before(const Stmt& update, const Buffer* buffer, const Block& block) 
   return uses[0].stmt->as<Load>()->result;
 }
 
+/// Whether it is `at = test ? j : at`.
+bool is_choice(const Stmt& stmt, const Block& block) {
+  const Store* store = stmt.as<Store>();
+  return store != nullptr && store->value.is(Op::select) &&
+         store->value[2] == value_before(stmt, store->to.buffer, block);
+}
+
 bool join(Block& block, const Stmt& leader, Pool& pool) {
   Accumulate search = *leader.as<Accumulate>();
   if (!is_extremum(search.op) || !search.followers.empty() || search.value.type() != search.type) return false;
   const Expr best = value_before(leader, search.to.buffer, block);
   if (!best) return false;
 
-  const Expr wins = beats(search.op, search.value, best);
+  Expr wins;
   ExprSet replaced{best};
   Block rest;
   for (const Stmt& stmt : block) {
     const Store* store = stmt.as<Store>();
-    if (store != nullptr && store->value.is(Op::select) && store->value[0] == wins &&
-        store->value[2] == value_before(stmt, store->to.buffer, block)) {
+    const std::optional<Contest> contest = is_choice(stmt, block) && (!wins || store->value[0] == wins)
+                                               ? as_contest(store->value[0], best, search.value)
+                                               : std::nullopt;
+    if (contest && contest->op == search.op) {
+      wins = store->value[0];
+      search.last_on_ties = contest->wins_ties;
       search.followers.push_back({store->to, store->value[1]});
       replaced.insert(store->value[2]);
     } else if (&stmt != &leader) {
@@ -44,13 +54,53 @@ bool join(Block& block, const Stmt& leader, Pool& pool) {
   return true;
 }
 
+/// Keeps the `a[at]` of `if (a[j] > a[at]) at = j` in a variable, and emits the loop as a search.
+bool hold_best(const Stmt& stmt, const Store& choice, Emitter& out) {
+  const For& loop = *stmt.as<For>();
+  const Expr test = choice.value[0], next = choice.value[1], at = choice.value[2];
+  ExprSet changing = defined_values(only(stmt));
+  changing.erase(at);
+  for (auto held = loop.body.begin(); held != loop.body.end(); ++held) {
+    const Load* best = held->as<Load>();
+    if (best == nullptr || !best->from.is_unmasked() || !uses(best->from.index, at) ||
+        uses_any(best->from.index, changing) || written_buffers(loop.body).contains(best->from.buffer) ||
+        declared_buffers(loop.body).contains(choice.to.buffer))
+      continue;
+    const Access winner = element(best->from.buffer, substitute(best->from.index, at, next));
+    for (const Stmt& inner : loop.body) {
+      const Load* rival = inner.as<Load>();
+      if (rival == nullptr || !rival->from.is_unmasked() ||
+          !same_place(winner, best->result.type(), rival->from, rival->result.type()))
+        continue;
+      const std::optional<Contest> contest = as_contest(test, best->result, rival->result);
+      if (!contest) continue;
+      Pool& pool = out.pool();
+      const Buffer* variable = pool.cell(best->result.type());
+      For search = loop;
+      search.body[static_cast<std::size_t>(held - loop.body.begin())].node = Load{best->result, whole(variable, pool)};
+      Emitter(pool, search.body, held->where).accumulate(contest->op, variable, rival->result);
+      if (!join(search.body, search.body.back(), pool)) return false;
+      const Expr first = substitute(best->from.index, at, out.load(choice.to.buffer));
+      out.declare(variable);
+      out.store(variable, out.load({best->from.buffer, first, less(0, loop.extent)}, variable->type));
+      out.add(std::move(search));
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 void join_searches(Block& body, Pool& pool) {
-  walk_mutable(body, [&](Stmt& stmt) {
-    if (For* loop = stmt.as<For>())
-      for (const Stmt& inner : loop->body)
-        if (inner.is<Accumulate>() && join(loop->body, inner, pool)) break;
+  rewrite(body, pool, [&](Stmt& stmt, Emitter& out) {
+    For* loop = stmt.as<For>();
+    if (loop == nullptr) return false;
+    for (const Stmt& inner : loop->body) {
+      if (inner.is<Accumulate>() && join(loop->body, inner, pool)) break;
+      if (is_choice(inner, loop->body) && hold_best(stmt, *inner.as<Store>(), out)) return true;
+    }
+    return false;
   });
 }
 

@@ -5,7 +5,7 @@
 namespace gale::passes {
 
 /// Makes an inner loop's `if (v > best) { best = v; at = j; }` one accumulation with followers, which a team can
-/// share. The result is the same.
+/// share; likewise with `>=`, or as `if (a[j] > a[at]) at = j`. The result is the same.
 void join_searches(Block& body, Pool& pool);
 
 }  // namespace gale::passes
