@@ -76,6 +76,14 @@ struct Watch {
   }
 };
 
+/// One access's business with one record of a shadow.
+struct Visit {
+  const Watch& watch;
+  const Use& use;
+  Expr index;
+  Expr guess;  ///< The record, if it has been loaded already.
+};
+
 class Watcher {
  public:
   Watcher(Log& log, Context& context) : log_(log), context_(context), pool_(context.pool) {}
@@ -228,16 +236,24 @@ class Watcher {
       for (const Use& use : uses)
         if (watch.suspects.contains(use.access)) role = watch.suspects.at(use.access);
     if (!role) return out.block().push_back(stmt);
-    const Expr counts = copy_suspect(stmt, *role, out);
+    // A record at a loaded index is loaded first, so that its cache miss overlaps that of the access.
+    std::vector<Visit> visits;
     for (const Watch& watch : watches_) {
       for (const Use& use : uses) {
         if (!watch.suspects.contains(use.access)) continue;
-        out.when(counts, [&](Emitter& inside) {
-          for (int part = 0; part < use.type.bytes() / watch.shadows.at(use.buffer()).unit; ++part)
-            record(watch, use, part, inside);
-        });
+        const Shadow& shadow = watch.shadows.at(use.buffer());
+        const int parts = use.type.bytes() / shadow.unit;
+        for (int part = 0; part < parts; ++part) {
+          const Expr index = shadow.origin + use.access->index * parts + part;
+          visits.push_back(
+              {watch, use, index,
+               uses_any(index, loaded_) ? out.load({shadow.records, index, use.access->mask}, i64) : Expr()});
+        }
       }
     }
+    out.when(copy_suspect(stmt, *role, out), [&](Emitter& inside) {
+      for (const Visit& visit : visits) record(visit, inside);
+    });
   }
 
   /// Returns whether the access counts.
@@ -261,10 +277,10 @@ class Watcher {
     return counts;
   }
 
-  void record(const Watch& watch, const Use& use, int part, Emitter& out) {
+  void record(const Visit& visit, Emitter& out) {
+    const auto& [watch, use, index, guess] = visit;
     const Role role = watch.suspects.at(use.access);
     const Shadow& shadow = watch.shadows.at(use.buffer());
-    const Expr index = shadow.origin + use.access->index * (use.type.bytes() / shadow.unit) + part;
     const Access place = element(shadow.records, index), aside = element(shadow.displaced, index);
     const Expr first = watch.first_ticket(out), own = number_in(watch.axes, pool_);
     const std::int64_t message =
@@ -287,7 +303,7 @@ class Watcher {
       return select(is_current(old), select(joins(old), mine.joined().word, same_runner), mine.word);
     };
 
-    const Buffer* seen = out.variable(out.load(place, i64));
+    const Buffer* seen = out.variable(guess ? guess : out.load(place, i64));
     out.repeat([&](Emitter& round) {
       const Record old{round.load(seen)};
       round.when(~equal(successor(old), old.word), [&](Emitter& change) {
