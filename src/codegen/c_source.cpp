@@ -43,7 +43,8 @@ class KernelWriter {
     for (const Expr value : kernel_.values)
       parameters.push_back(fmt::format("{} {}", type_name(value.type().is_bool() ? i8 : value.type()), define(value)));
     line("{}", as_comment(kernel_.origin));
-    line("{} {{", fill(dialect_.kernel, kernel_.name, code.threads, fmt::format("{}", fmt::join(parameters, ", "))));
+    line("{} {{", fill(dialect_.kernel, kernel_.name, code.threads, fmt::format("{}", fmt::join(parameters, ", ")),
+                       code.occupancy > 0 ? fmt::format(", {}", code.occupancy) : ""));
     ++depth_;
     // OpenCL wants group memory declared at the outermost level.
     for (const Buffer* buffer : declared_buffers(code.body))
@@ -262,7 +263,8 @@ class KernelWriter {
 
   void emit(const Load& load) {
     const Type type = load.result.type();
-    const std::string source = place(load.from, type);
+    const bool streams = kernel_.code.streamed.contains(load.from.buffer) && type.bytes() >= 4;
+    const std::string source = fill(streams ? dialect_.streaming_load : "{}", place(load.from, type));
     const std::string zero = load.from.is_unmasked() ? "" : value(like(load.result, 0));
     assign(load.result,
            load.from.is_unmasked() ? source : fmt::format("{} ? {} : {}", value(load.from.mask), source, zero));

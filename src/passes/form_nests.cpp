@@ -1,5 +1,7 @@
 #include "passes/form_nests.hpp"
 
+#include "passes/triangles.hpp"
+
 #include <algorithm>
 #include <map>
 
@@ -33,7 +35,20 @@ class NestFormer {
  private:
   void deepen(For& loop, std::vector<Axis> axes, Block& before) {
     axes.push_back({loop.index, loop.extent});
-    if (lift_axis(loop.body, axes, before)) deepen(*loop.body[0].as<For>(), axes, before);
+    if (lift_axis(loop.body, axes, before) || lift_triangle(loop.body, axes))
+      deepen(*loop.body[0].as<For>(), axes, before);
+  }
+
+  /// Only a triangle of long iterations makes up for the idle ones of its rectangle.
+  bool lift_triangle(Block& region, const std::vector<Axis>& axes) {
+    const For* loop = region.size() == 1 ? region[0].as<For>() : nullptr;
+    std::optional<For> rectangle =
+        loop != nullptr && has<For>(loop->body) ? as_rectangle(*loop, axes, pool_) : std::nullopt;
+    if (!rectangle || rectangle->extent.range().high < shortest_new_axis) return false;
+    Block lifted{{*std::move(rectangle), region[0].where}};
+    if (!lift(lifted, lifted[0])) return false;
+    region = std::move(lifted);
+    return true;
   }
 
   /// Rewrites `region` as one parallel loop, if it can.

@@ -111,14 +111,7 @@ class GpuRanker : Ranker {
     consider_splitting();
     if (facts_.reuse) consider_tiles();
     if (facts_.team) consider_teams(*facts_.team);
-    if (facts_.transposed && room(256) >= 64 * 65 * facts_.element_bytes)
-      add(extent(facts_.x) >= 32 && extent(*facts_.transposed) >= 32 && most_copies(1024) >= 16,
-          {{threads, 32, facts_.x},
-           {unroll, 2, facts_.x},
-           {threads, 8, *facts_.transposed},
-           {unroll, 8, *facts_.transposed},
-           {stage, 1}},
-          groups());
+    if (facts_.transposed) consider_transposing(*facts_.transposed);
     facts_.has_neighbours && !facts_.has_uneven_loops ? consider_patches() : consider_maps();
     map(false, {});
     map(false, {.x = 4, .y = facts_.y >= 0 && most_copies(64) >= 8 ? 2 : 1});
@@ -156,6 +149,20 @@ class GpuRanker : Ranker {
     if (most >= 64) tile(false, 8, 8, 16);
   }
 
+  /// Neighbouring tiles share the memory sectors at the ends of unaligned rows, so those get longer tiles.
+  void consider_transposing(int y) {
+    if (room(256) < 64 * 66 * facts_.element_bytes) return;
+    const int best = !facts_.is_aligned && extent(facts_.x) >= 96 ? 4 : 2;
+    for (const int along_x : {best, 8 / best})
+      add(extent(facts_.x) >= 32 && extent(y) >= 32 && most_copies(1024) >= 16,
+          {{threads, 32, facts_.x},
+           {unroll, along_x, facts_.x},
+           {threads, 8, y},
+           {unroll, 16 / along_x, y},
+           {stage, 1}},
+          groups());
+  }
+
   void consider_teams(const Survey::Team& team) {
     const bool is_starved = facts_.iterations < full() && team.steps >= (facts_.iterations < full() / 16 ? 64 : 256);
     const bool pays = target_.shuffle_width > 0 &&
@@ -175,6 +182,7 @@ class GpuRanker : Ranker {
     // Where the elements lie along the axis, each member takes up to a whole memory sector of them.
     if (team.streams_along_axis && most_copies(64) >= 8)
       share(pays, 32, 1, power_below(facts_.iterations * 32 / (full() / 8), 32 / std::max(facts_.element_bytes, 4)));
+    if (team.steps == 0) share_unevenly(pays, team.mean_steps > 0 ? power_below(team.mean_steps * 2 / 3, 32) : 8);
     share(pays, std::max(size, 4), width, copies);
     share(false, size == 32 ? 8 : 32, 1, 2);
     if (!pays) return;
@@ -287,8 +295,21 @@ class GpuRanker : Ranker {
          {threads, 4, y},
          {unroll, std::max(along_x / wide, 1), x},
          {unroll, std::max(along_y / wide, 1), y},
-         {stage, depth}},
+         {stage, depth},
+         {occupy, along_x * along_y * facts_.state_bytes >= target_.registers * 2 ? 2 : 1}},
         groups());
+  }
+
+  /// A group takes many neighbouring rows, which tend to refer to the same elements, and leaves the cache to those.
+  void share_unevenly(bool is_best, int size) {
+    size = std::clamp(size, 4, group_size());
+    Schedule schedule{{spread, size}, {spread_depth, power_below(most_copies(64, 400), 4)}, {stream, 1}};
+    add_threads(schedule, group_size() / size, extent(facts_.x), 256);
+    schedule.push_back(
+        {serial,
+         power_below(std::min(facts_.iterations * size / (full() * 8), extent(facts_.x) * size / group_size()), 8),
+         facts_.x});
+    add(is_best, std::move(schedule), groups());
   }
 
   void share(bool is_best, int size, int width, int copies, int members = 128) {
@@ -311,7 +332,9 @@ class CpuRanker : Ranker {
     else
       split_sum(true, facts_.team && facts_.team->suits_memory ? 16 : 4096, 1024, 1 << 22);
     if (facts_.reuse) {
-      const int most = std::min<int>(most_tile_copies(target_.registers * 3 * std::max(facts_.element_bytes, 4) / 4),
+      // Several running values for each copy come with more operands and temporaries.
+      const int word = std::max(facts_.element_bytes, 4), quarters = facts_.state_bytes > word ? 2 : 3;
+      const int most = std::min<int>(most_tile_copies(target_.registers * quarters * word / 4),
                                      static_cast<int>(240 / std::max<std::int64_t>(facts_.reuse->step_size, 1)) + 1);
       const int columns = power_above(divide_up(extent(facts_.reuse->x), vector()),
                                       std::min(target_.registers / 8, std::max(most / 4, 1)));
@@ -327,11 +350,14 @@ class CpuRanker : Ranker {
       const int copies =
           team.shares_loads && !team.has_passes ? power_below(extent(facts_.x) / 8, std::min(4, most_copies(32))) : 1;
       if (team.suits_memory && has_short_rows()) map(true, 1, 1, 1);
-      share(is_starved || (team.suits_memory && (team.steps == 0 || team.steps > longest_record)),
-            team.steps >= 256 && copies == 1 && (!team.has_passes || facts_.calls_functions) ? 2 : 1, copies);
-      share(false, 1, 2);
-      share(false, 1, 1);
-      if (most_copies(32) >= 4) share(false, 2, 4);
+      const int size = team.steps == 0 && team.mean_steps > 0 ? power_below(team.mean_steps / 3, vector())
+                       : team.steps >= 256 && copies == 1 && (!team.has_passes || facts_.calls_functions) ? 2 * vector()
+                                                                                                          : vector();
+      share(is_starved || (team.suits_memory && (team.steps == 0 || team.steps > longest_record)), std::max(size, 2),
+            copies);
+      share(false, vector(), 2);
+      share(false, vector(), 1);
+      if (most_copies(32) >= 4) share(false, 2 * vector(), 4);
     }
     if (facts_.transposed && vector() * vector() * 16 * facts_.element_bytes < room(vector() * 256))
       add(extent(facts_.x) >= 32 && extent(*facts_.transposed) >= 32,
@@ -372,7 +398,7 @@ class CpuRanker : Ranker {
     if (facts_.fresh_bytes < target_.cache_bytes / 4 || facts_.reuse || has_action(schedules[0], split))
       return schedules;
     const Schedule cached = schedules[0];
-    const bool pays = facts_.fresh_bytes >= target_.cache_bytes;
+    const bool pays = facts_.fresh_bytes >= target_.cache_bytes && facts_.is_aligned;
     for (Schedule& schedule : std::span(schedules).first(pays ? schedules.size() : 1))
       if (!has_action(schedule, split)) schedule.push_back({stream, 1});
     schedules.insert(schedules.begin() + (pays ? 1 : 0), cached);
@@ -444,15 +470,15 @@ class CpuRanker : Ranker {
         256);
   }
 
-  void share(bool is_best, int registers, int copies) {
+  void share(bool is_best, int size, int copies) {
     // Unrolling pays only where it saves calls of mathematical functions.
     const int kept = copies == 1 && facts_.calls_functions ? most_kept() : 1;
     // Memory would stand idle during the later passes over a row, so they ask for the next.
     const std::int64_t row = facts_.team->steps * facts_.element_bytes;
     const bool looks_ahead =
-        facts_.team->has_passes && row <= 16384 && facts_.iterations * row >= target_.cache_bytes / 4;
+        facts_.team->has_passes && row <= 65536 && facts_.iterations * row >= target_.cache_bytes / 4;
     add(is_best,
-        {{spread, vector() * registers},
+        {{spread, size},
          {keep, kept},
          {prefetch, looks_ahead ? static_cast<int>(std::max<std::int64_t>(row, 4096)) : 1},
          {unroll, copies, facts_.x},

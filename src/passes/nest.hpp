@@ -71,8 +71,9 @@ struct Kernel {
   Expr lane;
   int lanes = 1;
   Block body;
-  bool streams = false;  ///< See Action::Kind::stream.
-  int prefetch_bytes = 0;
+  /// What the actions stream, prefetch and occupy ask of the back end.
+  BufferSet streamed{};
+  int prefetch_bytes = 0, occupancy = 0;
 
   /// A kernel with new indices; one that can only be 0 is that constant.
   static Kernel with_shape(Expr groups, int threads, int lanes, const Target& target) {

@@ -8,6 +8,7 @@
 #include "passes/spread.hpp"
 #include "passes/stage.hpp"
 #include "passes/tile.hpp"
+#include "passes/triangles.hpp"
 
 #include <algorithm>
 #include <array>
@@ -45,11 +46,16 @@ class Scheduler {
     const Expr groups = is_single ? limit : is_limited ? minimum((tiles + each - 1) / each, limit) : tiles;
     kernel_ = Kernel::with_shape(groups, amount_of(schedule_, Kind::threads) * (team_is_lanes ? 1 : team_),
                                  amount_of(schedule_, Kind::lanes) * (team_is_lanes ? team_ : 1), context_.target);
+    if (has_action(schedule_, Kind::stream))
+      kernel_.streamed = team_is_lanes ? write_only_buffers(nest_.body) : find_read_once(nest_, context_);
+    std::erase_if(kernel_.streamed, [](const Buffer* buffer) { return !buffer->is_global(); });
     if (team_ > 1)
       spread_loops(nest_, team_is_lanes ? kernel_.lane : kernel_.thread % team_,
-                   {team_, amount_of(schedule_, Kind::spread_width), amount_of(schedule_, Kind::keep)}, context_);
-    kernel_.streams = has_action(schedule_, Kind::stream);
-    kernel_.prefetch_bytes = has_action(schedule_, Kind::prefetch) ? amount_of(schedule_, Kind::prefetch) : 0;
+                   {team_, amount_of(schedule_, Kind::spread_width), amount_or_none(Kind::spread_depth),
+                    amount_of(schedule_, Kind::keep)},
+                   context_);
+    kernel_.prefetch_bytes = amount_or_none(Kind::prefetch);
+    kernel_.occupancy = amount_or_none(Kind::occupy);
 
     Emitter out(pool_, kernel_.body);
     append(kernel_.body, std::move(nest_.prelude));
@@ -72,6 +78,8 @@ class Scheduler {
   }
 
  private:
+  int amount_or_none(Kind kind) const { return has_action(schedule_, kind) ? amount_of(schedule_, kind) : 0; }
+
   /// The same number, with its range stated.
   static Expr within(Expr tile, Expr tiles) {
     return tile.range().high < tiles.range().high ? tile : minimum(tile, maximum(tiles - 1, like(tile, 0)));
@@ -123,7 +131,7 @@ class Scheduler {
                                                         : pool_.counter(amount);
       const bool is_side_by_side = action.kind == Kind::lanes || action.kind == Kind::unroll;
       if (action.kind == Kind::unroll) unrolled_.push_back({digit, amount});
-      if (action.kind == Kind::serial) serial_.push_back({digit, amount});
+      if (action.kind == Kind::serial) serial_.insert(serial_.begin(), {digit, amount});
       if (action.kind == Kind::lanes || (action.kind == Kind::unroll && axis.run > 1 && axis.run == axis.size))
         axis.run *= action.amount;
       axis.offset = axis.offset + digit * axis.size;
@@ -132,12 +140,6 @@ class Scheduler {
       axis.size *= action.amount;
     }
     return axes;
-  }
-
-  /// The first in the list is the innermost.
-  static Block inside_loops(std::span<const Axis> loops, Block body) {
-    for (const Axis& loop : loops) body = Block{{For{Loop::serial, loop.index, loop.extent, std::move(body)}}};
-    return body;
   }
 
   Cloner at_positions(const std::vector<TileAxis>& axes) const {
@@ -154,7 +156,7 @@ class Scheduler {
               unrolled_, pool_);
     else
       work = with_border(axes);
-    append(out.block(), inside_loops(serial_, std::move(work)));
+    append(out.block(), in_loops(Loop::serial, serial_, std::move(work)));
   }
 
   /// Full-speed code for the tile's inside, and small guarded code for where it meets an edge.
@@ -171,14 +173,18 @@ class Scheduler {
     const bool has_lanes = amount_of(schedule_, Kind::lanes) > 1;
     if (unrolled_.empty() && !has_lanes) return border;
 
-    const Interior interior = find_interior(nest_.body, axes, context_.facts, pool_);
+    Block body = nest_.body;
+    split_common_steps(body, axes, pool_);
+    const Interior interior = find_interior(body, axes, context_.facts, pool_);
     Block result;
     Emitter(pool_, result)
         .when(
             all_in_range & interior.condition,
             [&](Emitter& inside) { append(inside.block(), jam(at_positions(axes)(interior.body), unrolled_, pool_)); },
             [&](Emitter& outside) {
-              outside.when(any_in_range, Cloner(pool_)(inside_loops(unrolled_, std::move(border))));
+              outside.when(any_in_range,
+                           Cloner(pool_)(in_loops(Loop::serial, std::vector(unrolled_.rbegin(), unrolled_.rend()),
+                                                  std::move(border))));
             });
     return result;
   }
@@ -195,8 +201,8 @@ class Scheduler {
 }  // namespace
 
 std::string describe(const Schedule& schedule) {
-  constexpr std::array names = {"lanes", "unroll", "threads",  "serial", "spread",       "spread_width",
-                                "keep",  "stream", "prefetch", "stage",  "limit_groups", "split"};
+  constexpr std::array names = {"lanes", "unroll", "threads",  "serial", "spread", "spread_width", "spread_depth",
+                                "keep",  "stream", "prefetch", "stage",  "occupy", "limit_groups", "split"};
   std::string text;
   for (const auto& [kind, amount, axis] : schedule)
     text += fmt::format("{}{}({}{})", text.empty() ? "" : " ", names[static_cast<std::size_t>(kind)],

@@ -17,10 +17,12 @@ struct Action {
     // These take no axis.
     spread,        ///< `amount` threads or lanes share each iteration, and divide its inner loops among them.
     spread_width,  ///< Each of them takes `amount` consecutive inner iterations at a time.
+    spread_depth,  ///< And that `amount` times over, with masks in place of a loop for the rest.
     keep,          ///< Spread loops of up to `amount` steps each are unrolled, so that later ones reuse their values.
-    stream,        ///< Arrays that are only written bypass a CPU's caches.
+    stream,        ///< Spares the caches: on a CPU of arrays that are only written, on a GPU of those read once.
     prefetch,      ///< A CPU's vector loads also ask for what lies `amount` bytes further on.
     stage,         ///< Copies what a tile reuses to group memory, `amount` iterations of an inner loop at a time.
+    occupy,        ///< A GPU's compiler leaves registers for `amount` groups on each multiprocessor.
     limit_groups,  ///< At most `amount` groups, each taking several tiles.
     split,         ///< Alone: cuts an inner sum into `amount` pieces, and so the nest into others. See split_sums.
   };

@@ -2,8 +2,10 @@
 
 #include "passes/accumulations.hpp"
 #include "passes/jam.hpp"
+#include "passes/predicate.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace gale::passes {
@@ -82,6 +84,7 @@ class Spreader {
         member_(member),
         size_(how.size),
         width_(how.width),
+        depth_(how.depth),
         most_kept_(how.most_kept),
         pool_(context.pool) {}
 
@@ -145,6 +148,41 @@ class Spreader {
     for (const auto& [variable, copy] : copies) out.store(variable, out.shuffle(out.load(copy), like(lane, 0), size_));
   }
 
+  Axis copies(int count) const { return {pool_.counter(pool_.index(count)), pool_.index(count)}; }
+
+  void divide(const Axis& loop, const Block& body, Emitter& out) const {
+    const Expr extent = loop.extent;
+    const std::int64_t step = std::int64_t{size_} * width_;
+    const auto do_round = [&](Emitter& inside, Expr round) {
+      const Axis unrolled = copies(width_);
+      const Expr index = round * step + member_ * width_ + unrolled.index;
+      append(inside.block(), jam(Cloner(pool_).replace(loop.index, index)(body), {&unrolled, 1}, pool_));
+    };
+    if (const std::optional<Bits> rounds = (extent / step).constant(); rounds && *rounds <= most_kept_ / width_)
+      for (Bits round = 0; round < *rounds; ++round) do_round(out, pool_.index(round));
+    else
+      out.loop(Loop::serial, extent / step, do_round);
+    // The rest goes to the members that would have had it in a whole round, as other loops over these elements do.
+    out.when(less(0, extent % step), [&](Emitter& rest) {
+      rest.loop(Loop::serial, width_, [&](Emitter& inside, Expr i) {
+        const Expr index = extent / step * step + member_ * width_ + i;
+        inside.when(less(index, extent), Cloner(pool_).replace(loop.index, index)(body));
+      });
+    });
+  }
+
+  /// Has all the loads of a short loop in flight at once.
+  void divide_with_masks(const Axis& loop, const Block& body, Emitter& out) const {
+    const std::int64_t step = std::int64_t{size_} * width_;
+    out.loop(Loop::serial, divide_up(loop.extent, step * depth_), [&](Emitter& inside, Expr round) {
+      const std::array unrolled{copies(width_), copies(depth_)};
+      const Expr index = (round * depth_ + unrolled[1].index) * step + member_ * width_ + unrolled[0].index;
+      Block one = Cloner(pool_).replace(loop.index, index)(body);
+      predicate(one, less(index, loop.extent), [](const Stmt&) { return false; });
+      append(inside.block(), jam(one, unrolled, pool_));
+    });
+  }
+
   void spread(const For& loop, Emitter& out) {
     const BufferSet own = declared_buffers(loop.body);
     std::map<const Buffer*, std::pair<Op, const Buffer*>, OlderBufferFirst> partials;
@@ -159,24 +197,9 @@ class Spreader {
       into_partials.replace(buffer, partials[buffer].second);
     }
 
-    const Expr extent = maximum(loop.extent, pool_.index(0));
-    const std::int64_t step = std::int64_t{size_} * width_;
-    const auto do_round = [&](Emitter& inside, Expr round) {
-      const Axis unrolled{pool_.counter(pool_.index(width_)), pool_.index(width_)};
-      const Expr index = round * step + member_ * width_ + unrolled.index;
-      append(inside.block(), jam(Cloner(into_partials).replace(loop.index, index)(loop.body), {&unrolled, 1}, pool_));
-    };
-    if (const std::optional<Bits> rounds = (extent / step).constant(); rounds && *rounds <= most_kept_ / width_)
-      for (Bits round = 0; round < *rounds; ++round) do_round(out, pool_.index(round));
-    else
-      out.loop(Loop::serial, extent / step, do_round);
-    // The rest goes to the members that would have had it in a whole round, as other loops over these elements do.
-    out.when(less(0, extent % step), [&](Emitter& rest) {
-      rest.loop(Loop::serial, width_, [&](Emitter& inside, Expr i) {
-        const Expr index = extent / step * step + member_ * width_ + i;
-        inside.when(less(index, extent), Cloner(into_partials).replace(loop.index, index)(loop.body));
-      });
-    });
+    const Axis steps{loop.index, maximum(loop.extent, pool_.index(0))};
+    const Block body = into_partials(loop.body);
+    depth_ > 0 ? divide_with_masks(steps, body, out) : divide(steps, body, out);
 
     for (const auto& [variable, partial] : partials) {
       Expr total = out.load(partial.second);
@@ -190,7 +213,7 @@ class Spreader {
   std::vector<const For*> loops_;
   BufferSet reductions_, written_;
   Expr member_;
-  int size_, width_, most_kept_;
+  int size_, width_, depth_, most_kept_;
   Pool& pool_;
 };
 
@@ -221,6 +244,20 @@ std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
   const bool mixes_atomics = std::ranges::any_of(
       uses_in(nest.body), [&](const Use& use) { return atomically.contains(use.buffer()) && !use.stmt->is<Atomic>(); });
   return !mixes_atomics && keeps_to_own_elements(nest.body, loops, context.pool) ? loops : std::vector<const For*>();
+}
+
+BufferSet find_read_once(const Nest& nest, Context& context) {
+  const UsesByBuffer all = uses_by_buffer(nest.body);
+  BufferSet buffers;
+  for (const For* loop : find_spreadable(nest, context)) {
+    ExprSet outer = changing_values(nest.body, nest.axes);
+    outer.erase(loop->index);
+    for (const Use& use : uses_in(loop->body))
+      if (!use.writes && all.at(use.buffer()).size() == 1 && constant_stride(use.access->index, loop->index) == 1 &&
+          uses_any(use.access->index, outer))
+        buffers.insert(use.buffer());
+  }
+  return buffers;
 }
 
 void spread_loops(Nest& nest, Expr member, Spreading how, Context& context) {

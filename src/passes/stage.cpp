@@ -1,6 +1,7 @@
 #include "passes/stage.hpp"
 
 #include "passes/predicate.hpp"
+#include "passes/triangles.hpp"
 
 #include <algorithm>
 #include <array>
@@ -68,7 +69,8 @@ class Stager {
     for (const TileAxis& axis : axes) plain_axes_.push_back(axis.axis);
   }
 
-  Block run(Block body) {
+  Block run(const Block& original) {
+    auto [body, has_work] = square_up(original, plain_axes_, axes_, pool_);
     const ExprSet guards = guard(body);
     for (const Stageable& candidate : find_stageable(body, plain_axes_, guards)) choose(candidate);
     Block result;
@@ -91,7 +93,9 @@ class Stager {
       return true;
     });
     append(result, std::move(body));
-    return result;
+    Block tile;
+    Emitter(pool_, tile).when(has_work, std::move(result));
+    return tile;
   }
 
  private:
@@ -297,21 +301,28 @@ class Stager {
     });
   }
 
-  /// Two halves of group memory take turns: the next part is on its way from memory while this one is used.
+  /// Two halves of group memory take turns: the next part is on its way from memory while this one is used. A step of
+  /// the main loop uses both, which makes their addresses constants.
   void emit_pipelined(const For& loop, const std::vector<Footprint>& footprints, Emitter& out) const {
-    const Expr extent = maximum(loop.extent, zero_), parts = extent / depth_;
+    const Expr extent = maximum(loop.extent, zero_), pairs = extent / (2 * depth_);
+    const auto use_part = [&](Emitter& here, Expr pair, Expr half, Loop kind) {
+      const Expr start = (pair * 2 + half) * depth_, depth = pool_.index(depth_);
+      std::vector<Store> stores;
+      for (const Footprint& footprint : footprints)
+        std::ranges::copy(fetch(footprint, start + depth, negate(half) + 1, here), std::back_inserter(stores));
+      compute(loop, footprints, kind, start, kind == Loop::unrolled ? depth : minimum(depth, extent - start), half,
+              here);
+      for (const Store& store : stores) here.add(store);
+      here.add(Barrier{});
+    };
     out.add(Barrier{});
     for (const Footprint& footprint : footprints) copy(footprint, zero_, out);
     out.add(Barrier{});
-    out.loop(Loop::serial, parts, [&](Emitter& round, Expr part) {
-      std::vector<Store> stores;
-      for (const Footprint& footprint : footprints)
-        std::ranges::copy(fetch(footprint, (part + 1) * depth_, (part + 1) % 2, round), std::back_inserter(stores));
-      compute(loop, footprints, Loop::unrolled, part * depth_, pool_.index(depth_), part % 2, round);
-      for (const Store& store : stores) round.add(store);
-      round.add(Barrier{});
+    out.loop(Loop::serial, pairs, [&](Emitter& round, Expr pair) {
+      round.loop(Loop::unrolled, 2, [&](Emitter& here, Expr half) { use_part(here, pair, half, Loop::unrolled); });
     });
-    compute(loop, footprints, Loop::serial, parts * depth_, extent % depth_, parts % 2, out);
+    out.loop(Loop::serial, divide_up(extent % (2 * depth_), depth_),
+             [&](Emitter& here, Expr half) { use_part(here, pairs, half, Loop::serial); });
   }
 
   std::span<const TileAxis> axes_;
@@ -349,8 +360,9 @@ std::vector<Stageable> find_stageable(const Block& body, std::span<const Axis> a
   return found;
 }
 
-Block stage_tiles(Block body, std::span<const TileAxis> axes, int depth, const Kernel& kernel, Context& context) {
-  return Stager(axes, depth, kernel, context).run(std::move(body));
+Block stage_tiles(const Block& body, std::span<const TileAxis> axes, int depth, const Kernel& kernel,
+                  Context& context) {
+  return Stager(axes, depth, kernel, context).run(body);
 }
 
 }  // namespace gale::passes

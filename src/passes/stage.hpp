@@ -23,6 +23,6 @@ std::vector<Stageable> find_stageable(const Block& body, std::span<const Axis> a
 
 /// The body for a whole tile, in range or not. Loads over an inner loop and one tiled axis are staged `depth`
 /// iterations at a time. Loads outside loops are staged if they run across the threads' direction, as in a transpose.
-Block stage_tiles(Block body, std::span<const TileAxis> axes, int depth, const Kernel& kernel, Context& context);
+Block stage_tiles(const Block& body, std::span<const TileAxis> axes, int depth, const Kernel& kernel, Context& context);
 
 }  // namespace gale::passes

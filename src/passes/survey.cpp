@@ -1,9 +1,11 @@
 #include "passes/survey.hpp"
 
+#include "ir/divergence.hpp"
 #include "passes/records.hpp"
 #include "passes/split_sums.hpp"
 #include "passes/spread.hpp"
 #include "passes/stage.hpp"
+#include "passes/triangles.hpp"
 #include "passes/unroll.hpp"
 
 #include <algorithm>
@@ -48,6 +50,10 @@ class Surveyor {
       result_.iterations = times(result_.iterations, result_.extents.back());
     }
     result_.size = code_size(nest_.body);
+    for (const Axis& axis : nest_.axes) {
+      ExprSet& loaded = loaded_along_[axis.index] = Divergence(nest_.body, {axis.index}, 0).varying_values();
+      loaded.erase(axis.index);
+    }
     visit(nest_.body, 1);
     order_axes();
     look_at_accesses();
@@ -66,10 +72,12 @@ class Surveyor {
 
   Expr index_of(int axis) const { return nest_.axes[static_cast<std::size_t>(axis)].index; }
 
-  /// 0 where it depends on the data or the iteration.
+  /// 0 where it depends on the data.
   std::int64_t steps_of(const For& loop) const {
     if (const std::optional<Bits> known = loop.extent.constant())
       return std::clamp<std::int64_t>(*known, 1, largest_estimate);
+    if (const std::optional<double> mean = mean_of(maximum(loop.extent, like(loop.extent, 0)), nest_.axes))
+      return static_cast<std::int64_t>(std::clamp<double>(*mean, 1, largest_estimate));
     const bool is_loaded = uses_any(loop.extent, defined_values(nest_.body));
     return is_loaded ? 0 : std::min<std::int64_t>(loop.extent.range().high, 1024);
   }
@@ -83,7 +91,6 @@ class Surveyor {
       if (stmt.is<For, While>()) {
         steps = stmt.is<For>() ? steps_of(*stmt.as<For>()) : 0;
         result_.has_loops = true;
-        result_.has_uneven_loops = result_.has_uneven_loops || steps == 0;
         std::int64_t state = 0;
         const BufferSet own = declared_buffers(only(stmt));
         for (const Buffer* buffer : written_buffers(only(stmt)))
@@ -99,9 +106,14 @@ class Surveyor {
     result_.work = std::min(result_.work + times(weight, code_size(straight)), largest_estimate);
   }
 
+  /// Whether the place depends on something loaded that differs along the axis with this index.
+  bool is_gathered(const Use& use, Expr index) const { return uses_any(use.access->index, loaded_along_.at(index)); }
+  double traffic_across(const Use& use, Expr index) const { return is_gathered(use, index) ? 8 : traffic(use, index); }
+
   double traffic_along(Expr index, bool stores_only = false) const {
     double sum = 0;
-    for (const auto& [use, weight] : accesses_) sum += stores_only && !use.writes ? 0 : weight * traffic(use, index);
+    for (const auto& [use, weight] : accesses_)
+      sum += stores_only && !use.writes ? 0 : weight * traffic_across(use, index);
     return sum;
   }
 
@@ -119,11 +131,18 @@ class Surveyor {
 
   void look_at_accesses() {
     const Expr x = index_of(result_.x);
+    result_.has_uneven_loops = any_statement(nest_.body, [&](const Stmt& stmt) {
+      const For* loop = stmt.as<For>();
+      return loop == nullptr ? stmt.is<While>()
+                             : (uses(loop->extent, x) && !is_long_triangle(*loop, nest_.axes)) ||
+                                   uses_any(loop->extent, loaded_along_.at(x));
+    });
     result_.is_aligned = result_.is_contiguous = true;
     for (const auto& [use, weight] : accesses_) {
       result_.element_bytes = std::max(result_.element_bytes, use.type.bytes());
       const std::int64_t stride = std::abs(constant_stride(use.access->index, x).value_or(0));
-      if (stride > longest_record) result_.far_cost += static_cast<std::int64_t>(weight) * (use.writes ? 8 : 3);
+      const std::int64_t cycles = stride > longest_record ? (use.writes ? 8 : 3) : is_gathered(use, x) ? 2 : stride / 8;
+      result_.far_cost += static_cast<std::int64_t>(weight) * cycles;
       result_.has_records = result_.has_records || (stride > 1 && stride <= longest_record);
       result_.loops_share_loads = result_.loops_share_loads || (weight > 1 && !uses(use.access->index, x));
       result_.is_aligned = result_.is_aligned && is_aligned(use, x);
@@ -157,7 +176,8 @@ class Surveyor {
   }
 
   void look_for_reuse() {
-    const std::vector<Stageable> loads = find_stageable(nest_.body, nest_.axes);
+    const Block squared = square_up(nest_.body, nest_.axes, {}, context_.pool).body;
+    const std::vector<Stageable> loads = find_stageable(squared, nest_.axes);
     const auto only_along = [](const Stageable& load, int used, int unused) {
       return std::ranges::count(load.axes, static_cast<std::size_t>(used)) > 0 &&
              std::ranges::count(load.axes, static_cast<std::size_t>(unused)) == 0;
@@ -210,7 +230,7 @@ class Surveyor {
           entries = std::min(entries, context_.facts.peek(use.buffer()->bytes).value_or(entries * use.type.bytes()) /
                                           use.type.bytes());
         along_loops += is_indirect && !uses(use.access->index, loop->index) ? 8 : traffic(use, loop->index);
-        along_axis += is_indirect ? 8 : traffic(use, index_of(result_.x));
+        along_axis += traffic_across(use, index_of(result_.x));
         team.is_aligned = team.is_aligned && is_aligned(use, loop->index);
         team.streams_along_axis =
             team.streams_along_axis ||
@@ -228,6 +248,7 @@ class Surveyor {
   Context& context_;
   Survey result_;
   std::vector<Weighted> accesses_;
+  std::unordered_map<Expr, ExprSet> loaded_along_;  ///< By the index of an axis.
 };
 
 }  // namespace

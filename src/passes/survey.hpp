@@ -35,10 +35,11 @@ struct Survey {
   std::int64_t work = 0;         ///< Operations in one iteration.
   std::int64_t state_bytes = 0;  ///< In variables that loops carry.
   std::int64_t fresh_bytes = 0;  ///< Stored by all iterations to arrays that none reads, if that is known.
-  std::int64_t far_cost = 0;     ///< Cycles that one iteration's lane would spend on strides too long for permutations.
+  std::int64_t far_cost = 0;     ///< Cycles that one iteration's lane would spend on gathers and long strides.
   bool has_records = false;      ///< Some stride along x is short enough for them.
   int element_bytes = 1;         ///< The widest that it loads or stores.
-  bool has_loops = false, has_uneven_loops = false, calls_functions = false;
+  bool has_loops = false, calls_functions = false;
+  bool has_uneven_loops = false;   ///< Neighbours along x may go round a different number of times.
   bool loops_share_loads = false;  ///< An inner loop loads something that is the same all along x.
   bool is_aligned = false;         ///< Wide accesses along x would be.
   bool has_neighbours = false;     ///< Iterations next to each other along y load the same elements.

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <string>
 
 namespace gale::test {
@@ -75,6 +76,50 @@ void row_winners(const FloatArray& in, FloatArray& out, int m, int n) {
   }
 }
 
+void last_row_winners(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    float best = static_cast<float>(i % 9);
+    int at = -1;
+    for (int j = 0; j < n; ++j)
+      if (in[i * n + j] >= best) {
+        best = in[i * n + j];
+        at = j;
+      }
+    out[2 * i] = best;
+    out[2 * i + 1] = static_cast<float>(at);
+  }
+}
+
+template <class Beats>
+void row_places(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    int at = i % n;
+    for (int j = 0; j < n; ++j)
+      if (Beats()(in[i * n + j], in[i * n + at])) at = j;
+    out[i] = static_cast<float>(at);
+  }
+}
+
+/// What it compares with is not the element that won.
+void shifted_row_places(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    int at = 0;
+    for (int j = 0; j + 1 < n; ++j)
+      if (in[i * n + j] > in[i * n + at + 1]) at = j;
+    out[i] = static_cast<float>(at);
+  }
+}
+
+/// Rows of uneven length, some of them empty, whose entries name other elements.
+void uneven_rows(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    const int length = static_cast<int>(in[i] * in[i + 1] * in[i + 2]) * (n - 1) / 27;
+    float sum = 0;
+    for (int j = i * n; j < i * n + length; ++j) sum += in[j] * in[static_cast<int>(in[j]) + i];
+    out[i] = sum;
+  }
+}
+
 /// Records of n fields, updated in place. One field is left alone, and some records too.
 void records(const FloatArray& in, FloatArray& out, int m, int n) {
   for (int i : parallel(1, m - 1)) {
@@ -90,6 +135,18 @@ void tests_ahead(const FloatArray& in, FloatArray& out, int m, int n) {
     for (int j = 0; j + 4 <= n; j += 4) sum += in[i * n + j + 3];
     for (int j = 1; j + 2 < in.size() / m; ++j) sum += in[i * n + j + 2];
     for (std::size_t j = 0; j + 3 < static_cast<std::size_t>(n); ++j) sum += in[i * n + static_cast<int>(j) + 3];
+    out[i] = sum;
+  }
+}
+
+void two_bounds(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    float sum = 0;
+    for (int j = 0; j <= i && j < n; ++j) sum += in[i * n + j];
+    for (int j = i - 3; j < i + 4 && n > j; ++j) sum += 2 * in[j + 3];
+    for (int j = 1; j <= n - 2 && j <= i; j += 2) sum += 4 * in[j];
+    for (int j = 0; j < n && j <= std::numeric_limits<int>::max() - i; ++j) sum += 8 * in[j];
+    for (unsigned j = 0; j < static_cast<unsigned>(n) && j <= static_cast<unsigned>(i - 1); ++j) sum += 16 * in[j];
     out[i] = sum;
   }
 }
@@ -136,6 +193,68 @@ void guarded_product(const FloatArray& in, FloatArray& out, int, int n) {
       if (i >= n || j >= n) continue;
       float sum = 0;
       for (int k = 0; k < n; ++k) sum += in[i * n + k] * in[k * n + j];
+      out[i * n + j] = sum;
+    }
+}
+
+float row_product(const FloatArray& in, int i, int j, int n, int begin, int end) {
+  float sum = 0;
+  for (int k = begin; k < end; ++k) sum += in[i * n + k] * in[k * n + j];
+  return sum;
+}
+
+void lower_half(const FloatArray& in, FloatArray& out, int, int n) {
+  for (int i : parallel(n))
+    for (int j = 0; j <= i; ++j) out[i * n + j] = row_product(in, i, j, n, 0, n);
+}
+
+void upper_half(const FloatArray& in, FloatArray& out, int, int n) {
+  for (int i : parallel(n))
+    for (int j : parallel(i + 1, n)) out[i * n + j] += row_product(in, i, j, n, 0, n);
+}
+
+void guarded_half(const FloatArray& in, FloatArray& out, int, int n) {
+  for (int i : parallel(n))
+    for (int j : parallel(n))
+      if (i + j < n) out[i * n + j] = row_product(in, i, j, n, 0, n);
+}
+
+template <bool from_column>
+void triangular_factor(const FloatArray& in, FloatArray& out, int, int n) {
+  for (int i : parallel(n))
+    for (int j : parallel(n))
+      out[i * n + j] = from_column ? row_product(in, i, j, n, j, n) : row_product(in, i, j, n, 0, i + 1);
+}
+
+void band(const FloatArray& in, FloatArray& out, int, int n) {
+  for (int i : parallel(n))
+    for (int j : parallel(n))
+      if (std::abs(i - j) < 3) out[i * n + j] = row_product(in, i, j, n, 0, n);
+}
+
+/// Outside the triangle, its rows would lie far beyond the array.
+void guarded_rows(const FloatArray& in, FloatArray& out, int, int n) {
+  for (int i : parallel(n))
+    for (int j : parallel(n))
+      if (j <= i) out[i * n + j] = row_product(in, (i - j) + (j > i ? 100000 : 0), j, n, 0, n);
+}
+
+/// Each depends on the order of its steps, and the two triangles lean opposite ways.
+void earlier_and_later(const FloatArray& in, FloatArray& out, int m, int) {
+  for (int i : parallel(m)) {
+    float value = 0;
+    for (int j = 0; j < i && j < 900; ++j) value = std::abs(value - in[i - j]);
+    for (int j = i + 5; j < m; ++j) value = std::abs(value - in[j] * in[i]);
+    out[i] = value;
+  }
+}
+
+/// A sparse matrix of short, uneven rows times a dense one.
+void chosen_rows(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m))
+    for (int j : parallel(n)) {
+      float sum = 0;
+      for (int at = 4 * i; at < 4 * i + static_cast<int>(in[i]); ++at) sum += in[static_cast<int>(in[at]) * n + j];
       out[i * n + j] = sum;
     }
 }
@@ -188,15 +307,26 @@ TEST_F(Transformations, APointIsLoadedOnceForAllCentres) {
   EXPECT_THAT(checked(nearest_centre, 1003, 17), HasSubstr("loaded once"));
 }
 
-TEST_F(Transformations, ATeamSearchesARowAndFindsTheFirstOfEquals) {
-  for (const int columns : {201, 1024}) {
-    const std::string explanation = checked(row_winners, 301, columns);
-    if (has_teams()) EXPECT_THAT(explanation, HasSubstr("spread("));
-  }
+TEST_F(Transformations, ATeamSearchesARowAndSettlesTiesAsTheLoopDoes) {
+  for (const Kernel search : {row_winners, last_row_winners, row_places<std::greater<>>, row_places<std::less_equal<>>})
+    for (const int columns : {201, 1024}) {
+      const std::string explanation = checked(search, 301, columns);
+      if (has_teams()) EXPECT_THAT(explanation, HasSubstr("spread("));
+    }
+  EXPECT_THAT(checked(shifted_row_places, 301, 201), Not(HasSubstr("spread(")));
+}
+
+TEST_F(Transformations, ATeamTakesUnevenRows) {
+  const std::string explanation = checked(uneven_rows, 1003, 301);
+  if (has_teams()) EXPECT_THAT(explanation, HasSubstr(is_cpu() ? "spread(" : "spread_depth("));
 }
 
 TEST_F(Transformations, ALoopWhoseTestLooksAheadIsCounted) {
   for (const int columns : {2, 4, 99}) EXPECT_THAT(checked(tests_ahead, 50, columns), Not(HasSubstr("not known")));
+}
+
+TEST_F(Transformations, ALoopWithTwoBoundsIsCounted) {
+  for (const int columns : {2, 30, 99}) EXPECT_THAT(checked(two_bounds, 50, columns), Not(HasSubstr("not known")));
 }
 
 TEST_F(Transformations, RecordsNeedNoGathers) {
@@ -229,6 +359,28 @@ TEST_F(Transformations, RowsStayCloseBetweenPasses) {
 TEST_F(Transformations, FlatAndGuardedProductsAreTiled) {
   EXPECT_THAT(checked(flat_product, 130, 130), HasSubstr("stage("));
   EXPECT_THAT(checked(guarded_product, 130, 130), HasSubstr("stage("));
+}
+
+TEST_F(Transformations, TriangularProductsAreTiled) {
+  for (const Kernel product : {lower_half, upper_half, guarded_half, triangular_factor<false>, triangular_factor<true>})
+    for (const int side : {64, 301}) EXPECT_THAT(checked(product, side, side), HasSubstr("stage("));
+}
+
+TEST_F(Transformations, LanesShareTheCommonStepsOfLongTriangles) {
+  const std::string explanation = checked(earlier_and_later, 3001, 1);
+  if (is_cpu()) EXPECT_THAT(explanation, HasSubstr("unroll("));
+  for (int rank = 1; rank < 6; ++rank) checked(earlier_and_later, 1201, 1, rank);
+}
+
+TEST_F(Transformations, ThinShapesAndGuardedLoadsAreNotSquaredUp) {
+  EXPECT_THAT(checked(band, 301, 301), Not(HasSubstr("stage(")));
+  EXPECT_THAT(checked(guarded_rows, 301, 301), Not(HasSubstr("stage(")));
+}
+
+TEST_F(Transformations, ALoopThatNeighboursShareIsNotUneven) {
+  const std::string explanation = checked(chosen_rows, 1003, 64);
+  EXPECT_THAT(explanation, HasSubstr(is_cpu() ? "lanes(axis 1" : "threads(axis 1"));
+  EXPECT_THAT(explanation, Not(HasSubstr("spread(")));
 }
 
 TEST_F(Transformations, AnAtomicSumBecomesAReduction) {

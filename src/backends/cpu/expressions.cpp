@@ -123,9 +123,8 @@ llvm::Value* Expressions::reciprocal_root(Expr x) {
   const Expr guess = x.pool().variable(type);
   known.set(guess, pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(out_, pieces));
   const Expr error = math(ir::MathFunction::fma, {negate(x * guess), guess, one});
-  const Expr better = math(ir::MathFunction::fma, {guess * x.pool().real(type, 0.5), error, guess});
-  // For zero and infinity the guess is exact, and the step is NaN.
-  return (*this)(select(is_nan(error), guess, better));
+  // For zero and infinity the guess is exact. The error is then NaN, and any positive number will do for it.
+  return (*this)(math(ir::MathFunction::fma, {guess * x.pool().real(type, 0.5), minimum(one, error), guess}));
 }
 
 llvm::Value* Expressions::call(Expr expr) {

@@ -30,7 +30,8 @@ Machine find_machine(const std::string& model) {
     return true;
   };
   const int bits = has("avx512vl") ? 512 : has("avx2") ? 256 : 128;
-  return {std::move(builder), bits, is_x86 && bits < 512 ? 16 : 32, is_x86};
+  return {std::move(builder), bits, is_x86 && bits < 512 ? 16 : 32, is_x86,
+          !is_x86 || target->getMCSubtargetInfo()->checkFeatures("+fast-gather")};
 }
 
 }  // namespace gale::cpu

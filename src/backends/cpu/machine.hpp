@@ -11,7 +11,8 @@ struct Machine {
   llvm::orc::JITTargetMachineBuilder builder;
   int vector_bits;
   int vector_registers;
-  bool has_vector_math;  ///< glibc's libmvec, with the x86 vector calling convention.
+  bool has_vector_math;   ///< glibc's libmvec, with the x86 vector calling convention.
+  bool has_fast_gathers;  ///< If not, as on AMD's, up to eight loads are quicker than the instruction.
 };
 
 /// The host; or, if `model` names one as LLVM does, a processor whose features the host has. Throws gale::Error.

@@ -19,8 +19,7 @@ class Translator {
     flags.setAllowContract(math != Math::strict);
     flags.setAllowReciprocal(math == Math::fast);
     out_.setFastMathFlags(flags);
-    if (kernel.code.streams && machine.builder.getTargetTriple().isX86())
-      streamed_ = write_only_buffers(kernel.code.body);
+    if (machine.builder.getTargetTriple().isX86()) streamed_ = kernel.code.streamed;
   }
 
   /// The work is in a function of its own, because only parameters can be declared not to alias.
@@ -84,11 +83,14 @@ class Translator {
     internal_error("a statement that should have been lowered");
   }
 
+  static bool is_on_stack(const Buffer& buffer) {
+    return buffer.is_variable() || buffer.constant_bytes() <= (buffer.is_shared() ? 256 : 1024);
+  }
+
   void emit(const Declare& declare) {
-    constexpr std::int64_t largest_on_stack = 1024;
     const Buffer* buffer = declare.buffer;
     has_tiles_ = has_tiles_ || buffer->space == Space::group;
-    if (!buffer->is_variable() && buffer->constant_bytes() > largest_on_stack) {
+    if (!is_on_stack(*buffer)) {
       memory_[buffer] =
           out_.CreateConstGEP1_64(out_.getInt8Ty(), function_->getArg(2), static_cast<std::uint64_t>(scratch_bytes_));
       scratch_bytes_ += round_up(buffer->constant_bytes(), scratch_alignment);
@@ -111,32 +113,40 @@ class Translator {
 
   llvm::Value* mask_of(const Access& access, Type type) { return values_(broadcast(access.mask, type.lanes)); }
 
-  /// The idle part of a staged tile may lie far outside its array, where a masked access takes hundreds of cycles to
-  /// suppress the fault. So it goes to the array's start instead. Other borders are thin, and would only be delayed.
-  llvm::Value* harmless(llvm::Value* place, const Access& access, Type type) {
-    if (!has_tiles_ || !access.buffer->is_global()) return place;
-    return out_.CreateSelect(out_.CreateOrReduce(mask_of(access, type)), place, memory_.at(access.buffer));
+  static bool takes_all_lanes(const Access& access) {
+    return access.is_unmasked() || access.mask == like(access.mask, 1);
   }
+  static bool is_plain(const Access& access) { return !access.index.type().is_vector() && takes_all_lanes(access); }
 
-  static bool is_plain(const Access& access) {
-    return !access.index.type().is_vector() && (access.is_unmasked() || access.mask == like(access.mask, 1));
-  }
+  using Step = std::function<llvm::Value*()>;
 
-  /// Runs `then` only if `condition` holds; returns its value, or zero.
-  llvm::Value* guarded(llvm::Value* condition, const std::function<llvm::Value*()>& then) {
-    llvm::BasicBlock* before = out_.GetInsertBlock();
-    llvm::BasicBlock* taken = new_block();
+  /// Runs one of two steps, and returns its value. A missing second one gives zero.
+  llvm::Value* branch(llvm::Value* condition, const Step& then, const Step& otherwise = {}) {
+    const std::array starts{new_block(), new_block()};
     llvm::BasicBlock* after = new_block();
-    out_.CreateCondBr(condition, taken, after);
-    out_.SetInsertPoint(taken);
-    llvm::Value* value = then();
-    out_.CreateBr(after);
+    out_.CreateCondBr(condition, starts[0], starts[1]);
+    const auto arm = [&](llvm::BasicBlock* start, const Step& step) {
+      out_.SetInsertPoint(start);
+      llvm::Value* value = step ? step() : nullptr;
+      return std::pair(value, out_.CreateBr(after)->getParent());
+    };
+    const auto [first, first_end] = arm(starts[0], then);
+    const auto [second, second_end] = arm(starts[1], otherwise);
     out_.SetInsertPoint(after);
-    if (value->getType()->isVoidTy()) return nullptr;
-    llvm::PHINode* result = out_.CreatePHI(value->getType(), 2);
-    result->addIncoming(value, taken);
-    result->addIncoming(llvm::Constant::getNullValue(value->getType()), before);
+    if (first == nullptr || first->getType()->isVoidTy()) return nullptr;
+    llvm::PHINode* result = out_.CreatePHI(first->getType(), 2);
+    result->addIncoming(first, first_end);
+    result->addIncoming(second != nullptr ? second : llvm::Constant::getNullValue(first->getType()), second_end);
     return result;
+  }
+
+  /// A contiguous access under a mask. A staged tile has masks all over, yet most are full or empty, and both are slow:
+  /// AMD's processors prefetch nothing for a masked load, and one far outside its array takes hundreds of cycles to
+  /// suppress the fault. Other borders are thin, and would only be delayed by the tests.
+  llvm::Value* under_mask(const Access& access, Type type, const Step& whole, const Step& partial) {
+    if (!has_tiles_ || !access.buffer->is_global()) return partial();
+    llvm::Value* mask = mask_of(access, type);
+    return branch(out_.CreateAndReduce(mask), whole, [&] { return branch(out_.CreateOrReduce(mask), partial); });
   }
 
   void prefetch(llvm::Value* place, Type type, const Buffer& buffer) {
@@ -148,6 +158,20 @@ class Translator {
                             out_.getInt32(to_read), out_.getInt32(all_caches), out_.getInt32(is_data)});
   }
 
+  llvm::Value* gather(const Access& from, Type type) {
+    llvm::Value* result = llvm::Constant::getNullValue(values_.type_of(type));
+    const llvm::Align alignment(static_cast<std::uint64_t>(type.bytes()));
+    if (machine_.has_fast_gathers || type.lanes > 8 || !takes_all_lanes(from))
+      return out_.CreateMaskedGather(result->getType(), address(from, type), alignment, mask_of(from, type), result);
+    for (int lane = 0; lane < type.lanes; ++lane) {
+      const Expr index = extract(from.index, from.index.pool().constant(i32, lane));
+      llvm::Value* one = out_.CreateAlignedLoad(values_.type_of(type.element()),
+                                                address(element(from.buffer, index), type), alignment);
+      result = out_.CreateInsertElement(result, one, static_cast<std::uint64_t>(lane));
+    }
+    return result;
+  }
+
   void emit(const Load& load) {
     const Type type = load.result.type();
     llvm::Type* loaded = values_.type_of(type);
@@ -156,30 +180,33 @@ class Translator {
     llvm::Value* zero = llvm::Constant::getNullValue(loaded);
     if (is_plain(load.from) && load.from.buffer->is_global()) prefetch(place, type, *load.from.buffer);
     const auto plain = [&] { return out_.CreateAlignedLoad(loaded, place, alignment); };
-    llvm::Value* value = is_plain(load.from) ? plain()
-                         : !type.is_vector() ? guarded(values_(load.from.mask), plain)
-                         : load.from.index.type().is_vector()
-                             ? out_.CreateMaskedGather(loaded, place, alignment, mask_of(load.from, type), zero)
-                             : out_.CreateMaskedLoad(loaded, harmless(place, load.from, type), alignment,
-                                                     mask_of(load.from, type), zero);
-    // Private arrays may be read before they are written, by idle lanes too.
-    values_.known.set(load.result, load.from.buffer->is_global() || load.from.buffer->is_variable() || type.is_float()
-                                       ? value
-                                       : out_.CreateFreeze(value));
+    const auto partial = [&] {
+      return out_.CreateMaskedLoad(loaded, place, alignment, mask_of(load.from, type), zero);
+    };
+    llvm::Value* value = is_plain(load.from)                  ? plain()
+                         : !type.is_vector()                  ? branch(values_(load.from.mask), plain)
+                         : load.from.index.type().is_vector() ? gather(load.from, type)
+                                                              : under_mask(load.from, type, plain, partial);
+    // Private arrays may be read before they are written, by idle lanes too. LLVM sees that only on the stack, and a
+    // freeze would keep it from making a counter's update one instruction.
+    const Buffer& buffer = *load.from.buffer;
+    const bool may_be_undefined =
+        !buffer.is_global() && !buffer.is_variable() && (type.is_vector() || is_on_stack(buffer));
+    values_.known.set(load.result, may_be_undefined && !type.is_float() ? out_.CreateFreeze(value) : value);
   }
 
   /// Only a whole, aligned register can bypass the caches.
-  void stream(llvm::Value* value, llvm::Value* place, const std::function<llvm::Value*()>& otherwise) {
+  void stream(llvm::Value* value, llvm::Value* place, const Step& otherwise) {
     const auto bytes = static_cast<std::uint64_t>(machine_.vector_bits / 8);
     llvm::Value* is_aligned =
         out_.CreateIsNull(out_.CreateAnd(out_.CreatePtrToInt(place, out_.getInt64Ty()), bytes - 1));
-    guarded(is_aligned, [&] {
+    const auto past_caches = [&] {
       llvm::StoreInst* store = out_.CreateAlignedStore(value, place, llvm::Align(bytes));
       store->setMetadata(llvm::LLVMContext::MD_nontemporal,
                          llvm::MDNode::get(module_.getContext(), llvm::ConstantAsMetadata::get(out_.getInt32(1))));
       return store;
-    });
-    guarded(out_.CreateNot(is_aligned), otherwise);
+    };
+    branch(is_aligned, past_caches, otherwise);
   }
 
   void emit(const Store& store) {
@@ -188,17 +215,17 @@ class Translator {
     llvm::Value* place = address(store.to, type);
     const llvm::Align alignment(static_cast<std::uint64_t>(type.bytes()));
     const auto plain = [&] { return out_.CreateAlignedStore(value, place, alignment); };
-    if (is_plain(store.to) && type.lanes * type.bits() >= machine_.vector_bits && store.to.buffer->is_global() &&
-        streamed_.contains(store.to.buffer))
+    if (is_plain(store.to) && type.lanes * type.bits() >= machine_.vector_bits && streamed_.contains(store.to.buffer))
       stream(value, place, plain);
     else if (is_plain(store.to))
       plain();
     else if (!type.is_vector())
-      guarded(values_(store.to.mask), plain);
+      branch(values_(store.to.mask), plain);
     else if (store.to.index.type().is_vector())
       out_.CreateMaskedScatter(value, place, alignment, mask_of(store.to, type));
     else
-      out_.CreateMaskedStore(value, harmless(place, store.to, type), alignment, mask_of(store.to, type));
+      under_mask(store.to, type, plain,
+                 [&] { return out_.CreateMaskedStore(value, place, alignment, mask_of(store.to, type)); });
   }
 
   void emit(const Atomic& atomic) {
@@ -260,10 +287,10 @@ class Translator {
     out_.SetInsertPoint(after);
   }
 
-  void emit(const If& branch) {
-    const std::array arms = {std::pair(new_block(), &branch.then), std::pair(new_block(), &branch.otherwise)};
+  void emit(const If& choice) {
+    const std::array arms = {std::pair(new_block(), &choice.then), std::pair(new_block(), &choice.otherwise)};
     llvm::BasicBlock* after = new_block();
-    out_.CreateCondBr(values_(branch.condition), arms[0].first, arms[1].first);
+    out_.CreateCondBr(values_(choice.condition), arms[0].first, arms[1].first);
     for (const auto& [start, block] : arms) {
       const auto scope = values_.known.enter();
       out_.SetInsertPoint(start);

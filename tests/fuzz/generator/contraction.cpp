@@ -20,6 +20,11 @@ class Contraction {
       : draft_(draft), random_(draft.random), output_(output), type_(draft.arrays[output].type) {
     const std::vector<Extent> sizes = random_.shuffled(draft.sizes);
     for (const Role role : {row, column, inner}) axes_[role].extent = sizes[role];
+    is_triangular_ = random_.percent(30);
+    if (is_triangular_) {
+      const int side = random_.between(17, 36);
+      for (const Role role : {row, column, inner}) axes_[role].extent = {std::to_string(side), side};
+    }
     axes_[batch].extent = {"2", 2};
   }
 
@@ -34,8 +39,17 @@ class Contraction {
 
  private:
   void loop(Role role, bool is_parallel, const std::function<void()>& body) {
-    write_loop(draft_, {.extent = axes_[role].extent, .is_parallel = is_parallel, .irregular_percent = 10}, [&] {
+    Loop shape{.extent = axes_[role].extent, .is_parallel = is_parallel, .irregular_percent = 10};
+    const bool has_diagonal = is_triangular_ && !outer_.empty() && random_.percent(60);
+    const std::string other = has_diagonal ? splice("int($0)", {random_.pick(outer_)}) : "";
+    const int form = has_diagonal ? random_.between(0, 2) : -1;
+    if (form < 2 && has_diagonal) (form == 0 ? shape.begin : shape.end) = other + random_.pick({"", " + 1"});
+    write_loop(draft_, shape, [&] {
       axes_[role] = draft_.scope.axes.back();
+      if (role != batch) outer_.push_back(axes_[role].position);
+      if (form == 2)
+        draft_.out.line("if (int($0) $1 $2) continue;",
+                        {axes_[role].position, random_.pick({"<", ">", ">=", "=="}), other});
       body();
     });
   }
@@ -109,7 +123,8 @@ class Contraction {
   std::size_t output_;
   Type type_;
   std::array<Axis, 4> axes_{};
-  bool has_batch_ = false;
+  bool has_batch_ = false, is_triangular_ = false;
+  std::vector<std::string> outer_;  ///< The positions that a triangle's side may follow.
 };
 
 }  // namespace

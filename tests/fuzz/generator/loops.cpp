@@ -20,7 +20,8 @@ struct Bounds {
 Bounds random_bounds(Draft& draft, const Loop& loop, Type index_type) {
   Random& random = draft.random;
   Bounds bounds{loop.lowest, loop.extent.text};
-  if (!random.percent(loop.irregular_percent)) return bounds;
+  if (!loop.end.empty()) bounds.end = loop.end;
+  if (!loop.begin.empty() || !loop.end.empty() || !random.percent(loop.irregular_percent)) return bounds;
 
   bounds.begin += random.pick({0, 0, 1, 2, 5});
   bounds.step = random.pick({1, 1, 2, 3, 7, -1, -1, -2, -5});
@@ -44,7 +45,8 @@ const char* header_pattern(const Loop& loop, const Bounds& bounds, Type index_ty
   if (loop.is_parallel) {
     if (bounds.step < 0) return "for ($0 $1 : parallel($3 - 1, $2 - 1, $4)) {";
     if (bounds.step > 1) return "for ($0 $1 : parallel($0($2), $3, $4)) {";
-    return bounds.begin == 0 ? "for ($0 $1 : parallel($0($3))) {" : "for ($0 $1 : parallel($0($2), $0($3))) {";
+    return bounds.begin == 0 && loop.begin.empty() ? "for ($0 $1 : parallel($0($3))) {"
+                                                   : "for ($0 $1 : parallel($0($2), $0($3))) {";
   }
   if (bounds.step > 0) return "for ($0 $1 = $2; $1 < $0($3); $1 += $4) {";
   return is_signed(index_type) ? "for ($0 $1 = $3 - 1; $1 >= $2; $1 += $4) {" : "for ($0 $1 = $3; $1-- > $2;) {";
@@ -69,7 +71,8 @@ void write_loop(Draft& draft, const Loop& loop, const std::function<void()>& bod
   const Bounds bounds = random_bounds(draft, loop, type);
   const std::string index = draft.fresh_name(loop.is_parallel ? "i" : "j");
   draft.out.line(header_pattern(loop, bounds, type),
-                 {type == Type::uint64 ? "size_t" : name_of(type), index, bounds.begin, bounds.end, bounds.step});
+                 {type == Type::uint64 ? "size_t" : name_of(type), index,
+                  loop.begin.empty() ? std::to_string(bounds.begin) : loop.begin, bounds.end, bounds.step});
   scoped(draft, [&] {
     Scope& scope = draft.scope;
     scope.axes.push_back({bounds.shift == 0 ? index : splice("($0 + $1)", {index, bounds.shift}), loop.extent});

@@ -12,6 +12,7 @@ struct Loop {
   bool is_parallel;
   int irregular_percent = 40;  ///< The chance of other bounds or another step than 0, the extent and 1.
   int lowest = 0;              ///< It visits no position below this.
+  std::string begin{}, end{};  ///< Where one is given, it bounds an otherwise regular loop.
 };
 
 /// An extent that keeps the trips of a loop at this point affordable.
