@@ -31,25 +31,9 @@ void multiply(const IntArray& offsets, const IntArray& indices, const Array<T>& 
     }
 }
 
-/// Adds whole rows of `x`, so that a CPU's vectors lie along them.
 template <class T, bool adds>
-void multiply_by_rows(const IntArray& offsets, const IntArray& indices, const Array<T>& values, const Array<T>& x,
-                      Array<T>& y, std::int64_t n, T alpha, T beta) {
-  for (std::int64_t row : parallel(offsets.size() - 1)) {
-    for (std::int64_t j = 0; j < n; ++j) y[row * n + j] = adds ? beta * y[row * n + j] : 0;
-    for (int k = offsets[row]; k < offsets[row + 1]; ++k) {
-      const T factor = alpha * values[k];
-      const std::int64_t first = indices[k] * n;
-      for (std::int64_t j = 0; j < n; ++j) y[row * n + j] += factor * x[first + j];
-    }
-  }
-}
-
-template <class T, bool adds>
-auto kernel_for(std::int64_t n, const Builder& builder) {
-  if (n == 1) return multiply<T, true, adds>;
-  const bool is_cpu = builder.device().backend() == Backend::cpu;
-  return is_cpu && n >= 4 && builder.math() != Math::strict ? multiply_by_rows<T, adds> : multiply<T, false, adds>;
+auto kernel_for(std::int64_t n) {
+  return n == 1 ? multiply<T, true, adds> : multiply<T, false, adds>;
 }
 
 void prepare(const Arguments& arguments, Builder& builder) {
@@ -61,7 +45,7 @@ void prepare(const Arguments& arguments, Builder& builder) {
                                                   "libcusparse-dev, of CUDA 12.4 or later")(arguments, builder);
   with_type<float, double>(arguments.type("values"), [&]<class T>(T) {
     const auto alpha = static_cast<T>(arguments.real("alpha")), beta = static_cast<T>(arguments.real("beta"));
-    const auto kernel = beta == 0 ? kernel_for<T, false>(n, builder) : kernel_for<T, true>(n, builder);
+    const auto kernel = beta == 0 ? kernel_for<T, false>(n) : kernel_for<T, true>(n);
     builder.task(kernel, arguments.array<std::int32_t>("row_offsets"), arguments.array<std::int32_t>("column_indices"),
                  leading<T>(arguments, "values", entries), leading<T>(arguments, "x", arguments.count("columns") * n),
                  leading<T>(arguments, "y", rows * n), n, alpha, beta);
