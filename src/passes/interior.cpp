@@ -8,8 +8,9 @@ namespace {
 
 class BorderFinder {
  public:
-  BorderFinder(const Block& body, std::span<const TileAxis> axes, Facts& facts, Pool& pool)
+  BorderFinder(const Block& body, std::span<const TileAxis> axes, const ExprSet& members, Facts& facts, Pool& pool)
       : axes_(axes),
+        members_(members),
         loops_(counted_loops(body)),
         changing_(defined_values(body)),
         facts_(facts),
@@ -58,17 +59,22 @@ class BorderFinder {
     const std::optional<std::int64_t> step = difference.stride(axis.axis.index).value_or(Polynomial()).constant();
     if (!step || *step == 0) return std::nullopt;
 
+    constexpr std::int64_t longest = 1024;
     Polynomial rest = difference - Polynomial::of(axis.axis.index * *step);
     Range wander{0, 0};
     for (const Axis& loop : loops_) {
       const std::optional<std::int64_t> stride = rest.stride(loop.index).value_or(Polynomial()).constant();
-      if (!stride || *stride == 0 || loop.extent.range().high > 1024) continue;
+      if (!stride || *stride == 0 || loop.extent.range().high > longest) continue;
       const Range reach = (loop.index * *stride).range();
       wander = {wander.low + reach.low, wander.high + reach.high};
       rest = rest - Polynomial::of(loop.index * *stride);
     }
     if (rest.uses_any(changing_)) return std::nullopt;
-    const auto at = [&](Expr position) { return position * *step + rest.to_expr(pool_); };
+    const auto [common, own] = rest.partition(members_);
+    const Range spread = own.to_expr(pool_).range();
+    if (!spread.within({-longest, longest})) return std::nullopt;
+    wander = {wander.low + spread.low, wander.high + spread.high};
+    const auto at = [&](Expr position) { return position * *step + common.to_expr(pool_); };
     const auto is_negative_at = [&](Expr position) { return facts_.peek(less(at(position), 0)); };
     // A border is thin: the sign must be the same over most of the axis.
     const Expr margin = axis.axis.extent / 8;
@@ -81,6 +87,7 @@ class BorderFinder {
   }
 
   std::span<const TileAxis> axes_;
+  const ExprSet& members_;
   std::vector<Axis> loops_;
   ExprSet changing_;
   Facts& facts_;
@@ -90,8 +97,9 @@ class BorderFinder {
 
 }  // namespace
 
-Interior find_interior(const Block& body, std::span<const TileAxis> axes, Facts& facts, Pool& pool) {
-  BorderFinder finder(body, axes, facts, pool);
+Interior find_interior(const Block& body, std::span<const TileAxis> axes, const ExprSet& members, Facts& facts,
+                       Pool& pool) {
+  BorderFinder finder(body, axes, members, facts, pool);
   Block inside = body;
   rewrite_expressions(inside, [&](Expr node) { return finder.decide(node); });
   return {std::move(inside), finder.condition()};

@@ -11,6 +11,8 @@ struct Interior {
   Expr condition;  ///< That they are so for all that one thread does side by side.
 };
 
-Interior find_interior(const Block& body, std::span<const TileAxis> axes, Facts& facts, Pool& pool);
+/// The condition is the same for all `members` of a team, whose shuffles would otherwise miss each other.
+Interior find_interior(const Block& body, std::span<const TileAxis> axes, const ExprSet& members, Facts& facts,
+                       Pool& pool);
 
 }  // namespace gale::passes

@@ -175,7 +175,7 @@ class Scheduler {
 
     Block body = nest_.body;
     split_common_steps(body, axes, pool_);
-    const Interior interior = find_interior(body, axes, context_.facts, pool_);
+    const Interior interior = find_interior(body, axes, kernel_.member_indices(), context_.facts, pool_);
     Block result;
     Emitter(pool_, result)
         .when(

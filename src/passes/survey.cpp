@@ -190,7 +190,7 @@ class Surveyor {
         for (const Stageable& load : loads) {
           if (load.loop == nullptr || (!only_along(load, x, y) && !only_along(load, y, x))) continue;
           (only_along(load, x, y) ? reuse.x_bytes : reuse.y_bytes) += load.load->result.type().bytes();
-          reuse.steps = std::max(reuse.steps, steps_of(*load.loop));
+          reuse.steps = std::max({reuse.steps, steps_of(*load.loop), std::int64_t{1}});
           reuse.step_size = std::max(reuse.step_size, code_size(load.loop->body));
         }
         const double cost = 1 + traffic_along(index_of(x), true);

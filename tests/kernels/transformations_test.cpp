@@ -249,6 +249,16 @@ void earlier_and_later(const FloatArray& in, FloatArray& out, int m, int) {
   }
 }
 
+/// The test falls differently for the members of a team.
+void guarded_row_sums(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    float sum = 0;
+    for (int j = 0; j < n; ++j)
+      if (j < i) sum += in[i * n + j] * in[j];
+    out[i] = sum;
+  }
+}
+
 /// A sparse matrix of short, uneven rows times a dense one.
 void chosen_rows(const FloatArray& in, FloatArray& out, int m, int n) {
   for (int i : parallel(m))
@@ -370,6 +380,11 @@ TEST_F(Transformations, LanesShareTheCommonStepsOfLongTriangles) {
   const std::string explanation = checked(earlier_and_later, 3001, 1);
   if (is_cpu()) EXPECT_THAT(explanation, HasSubstr("unroll("));
   for (int rank = 1; rank < 6; ++rank) checked(earlier_and_later, 1201, 1, rank);
+}
+
+TEST_F(Transformations, ATeamStaysTogetherAtABorder) {
+  for (const int columns : {19, 40, 300})
+    for (int rank = 0; rank < 4; ++rank) checked(guarded_row_sums, 3001, columns, rank);
 }
 
 TEST_F(Transformations, ThinShapesAndGuardedLoadsAreNotSquaredUp) {
