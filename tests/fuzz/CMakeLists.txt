@@ -13,7 +13,8 @@ add_executable(gale_fuzz_generate
   generator/loops.cpp
   generator/main.cpp
   generator/parallel_nest.cpp
-  generator/statements.cpp)
+  generator/statements.cpp
+  generator/windows.cpp)
 target_include_directories(gale_fuzz_generate PRIVATE .)
 target_link_libraries(gale_fuzz_generate PRIVATE CLI11::CLI11 gale_warnings)
 

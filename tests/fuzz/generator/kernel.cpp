@@ -193,10 +193,15 @@ KernelSource generate_kernel(std::uint64_t seed) {
   draft.scope.readable.resize(array_count);
   std::iota(draft.scope.readable.begin(), draft.scope.readable.end(), 0);
   draft.out.line("void kernel_$0($1) {", {seed, parameters(draft)});
-  if (seed % 8 == 4)
+  if (seed % 8 == 4) {
     chain(draft);
-  else
+  } else if (seed % 8 == 2) {
+    draft.overlap.reset();
+    const std::size_t output = input_count + random.below(input_count);
+    writing(draft, {output}, [&] { windows(draft, output); });
+  } else {
     nests(draft, random.pick({1, 1, 1, 1, 2, 2, 3}));
+  }
   draft.out.line("}");
 
   std::string views;

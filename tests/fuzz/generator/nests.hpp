@@ -16,6 +16,9 @@ namespace gale::fuzz {
 void parallel_nest(Draft& draft, std::vector<std::size_t> outputs);
 /// A relative of the matrix product: output(i, j) accumulates a function of left(i, k) and right(k, j).
 void contraction(Draft& draft, std::size_t output);
+/// Each iteration goes through a row or a window, whose bounds, tests and borders are comparisons between positions.
+/// It reads all the inputs, so none may overlap the output.
+void windows(Draft& draft, std::size_t output);
 
 /// Neighbouring nests over the same one or two extents, which fusion may or may not join.
 struct Chain {
