@@ -1,5 +1,6 @@
 #include "codegen/c_source.hpp"
 
+#include "ir/divergence.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/scoped_map.hpp"
 
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <unordered_set>
 
 namespace gale::codegen {
 namespace {
@@ -30,6 +32,8 @@ class KernelWriter {
       if (const auto [known, is_new] = element_types_.emplace(use.buffer(), use.type.element());
           known->second != use.type.element())
         punned_.insert(use.buffer());
+    if (kernel.code.threads % Collective::width == 0 && has<Shuffle>(kernel.code.body))
+      find_converged(kernel.code.body, Divergence(kernel.code.body, kernel.code.member_indices(), 0));
   }
 
   std::string run() {
@@ -58,6 +62,15 @@ class KernelWriter {
   }
 
  private:
+  /// Shuffles that a whole warp reaches may say so. Otherwise its teams do theirs one after another.
+  void find_converged(const Block& block, const Divergence& divergence) {
+    for (const Stmt& stmt : block) {
+      if (const auto* shuffle = stmt.as<Shuffle>()) converged_.insert(shuffle);
+      if (!divergence.diverges(stmt))
+        for (const Block* inner : blocks_of(stmt)) find_converged(*inner, divergence);
+    }
+  }
+
   template <class... Arguments>
   void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     const std::string text = fmt::format(format, std::forward<Arguments>(arguments)...);
@@ -295,8 +308,9 @@ class KernelWriter {
     const Expr whole = convert(Op::bitcast, shuffle.value, bits);
     const auto word = [&](Expr part) {
       const Expr received = part.pool().variable(i32);
-      assign(received, fmt::format("gale_shuffle({}, {}, {})", value(resize_unsigned(part, i32)), value(shuffle.lane),
-                                   shuffle.width));
+      assign(received,
+             fmt::format("gale_shuffle({}, {}, {}, {})", value(resize_unsigned(part, i32)), value(shuffle.lane),
+                         shuffle.width, converged_.contains(&shuffle) ? Collective::width : shuffle.width));
       return resize_unsigned(received, bits);
     };
     Expr received = word(whole);
@@ -357,6 +371,7 @@ class KernelWriter {
   std::unordered_map<const Buffer*, std::size_t> buffers_;
   std::unordered_map<const Buffer*, Type> element_types_;
   BufferSet punned_;
+  std::unordered_set<const Shuffle*> converged_;
 };
 
 }  // namespace

@@ -5,11 +5,12 @@ namespace gale::codegen {
 using ir::Op;
 
 // Both dialects shuffle with PTX: a Shuffle is left to them only on NVIDIA's devices. Its last operand packs the
-// lanes' segment mask with the highest lane, and the member mask names the segment that the thread is in.
+// lanes' segment mask with the highest lane, and the member mask names the `present` threads that are certain to
+// arrive.
 #define GALE_SHUFFLE_BODY(thread)                                                                 \
   "  int result;\n"                                                                               \
-  "  const unsigned members = (0xffffffffu >> (32 - width)) << (" thread                          \
-  " & 31 & -width);\n"                                                                            \
+  "  const unsigned members = (0xffffffffu >> (32 - present)) << (" thread                        \
+  " & 31 & -present);\n"                                                                          \
   "  asm volatile(\"shfl.sync.idx.b32 %0, %1, %2, %3, %4;\" : \"=r\"(result)\n"                   \
   "               : \"r\"(value), \"r\"(lane), \"r\"((32 - width) << 8 | 31), \"r\"(members));\n" \
   "  return result;\n}\n"
@@ -23,7 +24,8 @@ const Dialect& cuda_dialect() {
           "\"f\"(f)); return h; }\n",
       .strict_prelude = "",
       .shuffle_prelude =
-          "__device__ inline int gale_shuffle(int value, int lane, int width) {\n" GALE_SHUFFLE_BODY("threadIdx.x"),
+          "__device__ inline int gale_shuffle(int value, int lane, int width, int present) {\n" GALE_SHUFFLE_BODY(
+              "threadIdx.x"),
       .types = {"bool", "signed char", "short", "int", "long long", "float", "double"},
       .unsigned_types = {"bool", "unsigned char", "unsigned short", "unsigned", "unsigned long long", "", ""},
       .vector_types = {"", "char", "short", "int", "longlong", "float", "double"},
@@ -76,8 +78,8 @@ const Dialect& opencl_dialect() {
           "static float gale_from_half(short h) { return vload_half(0, (const half*)&h); }\n"
           "static short gale_to_half(float f) { short h; vstore_half_rte(f, 0, (half*)&h); return h; }\n",
       .strict_prelude = "#pragma OPENCL FP_CONTRACT OFF\n",
-      .shuffle_prelude =
-          "static int gale_shuffle(int value, int lane, int width) {\n" GALE_SHUFFLE_BODY("(int)get_local_id(0)"),
+      .shuffle_prelude = "static int gale_shuffle(int value, int lane, int width, int present) {\n" GALE_SHUFFLE_BODY(
+          "(int)get_local_id(0)"),
       .types = {"bool", "char", "short", "int", "long", "float", "double"},
       .unsigned_types = {"bool", "uchar", "ushort", "uint", "ulong", "", ""},
       .vector_types = {"", "char", "short", "int", "long", "float", "double"},

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <bit>
+
 namespace gale::ir {
 namespace {
 
@@ -61,6 +63,14 @@ Expr simplify_bitwise(Op op, Expr a, Expr b) {
   return op == Op::bit_and && covers && is_natural(a) && a.range().high <= right ? a : Expr();
 }
 
+/// Whether a power of two divides a number does not depend on its sign.
+Expr as_test_of_bits(Expr remainder) {
+  if (remainder.is(Op::trunc) && remainder->exact) remainder = remainder[0];
+  const Bits divisor = remainder.is(Op::rem) ? splat(remainder[1]).value_or(0) : 0;
+  if (divisor < 2 || !std::has_single_bit(static_cast<std::uint64_t>(divisor)) || is_natural(remainder[0])) return {};
+  return equal(remainder[0] & like(remainder[0], divisor - 1), 0);
+}
+
 Expr simplify_integer(Op op, Expr a, Expr b) {
   const std::optional<Bits> right = splat(b);
   const bool commutes = op == Op::add || op == Op::mul || is_bitwise(op) || op == Op::eq;
@@ -101,7 +111,7 @@ Expr simplify_integer(Op op, Expr a, Expr b) {
         return a.pool().constant(boolean.with_lanes(a.type().lanes), 0);
       if (a.is(Op::zext) && b.is(Op::zext) && a[0].type() == b[0].type()) return equal(a[0], b[0]);
       if (right && a.is(Op::zext) && a[0].type().is_bool()) return right == 1 ? a[0] : ~a[0];
-      return {};
+      return right == 0 ? as_test_of_bits(a) : Expr();
     default: return {};
   }
 }

@@ -35,9 +35,8 @@ class Ranker {
 
   /// How many copies of the body the compile time and the registers allow.
   int most_copies(std::int64_t register_bytes, std::int64_t largest_code = 2000) const {
-    return static_cast<int>(
-        std::max<std::int64_t>(1, std::min(largest_code / std::max<std::int64_t>(facts_.size, 1),
-                                           register_bytes / std::max<std::int64_t>(facts_.state_bytes, 4))));
+    return static_cast<int>(std::max<std::int64_t>(
+        1, std::min(largest_code / facts_.size, register_bytes / std::max<std::int64_t>(facts_.state_bytes, 4))));
   }
 
   /// Code around a short inner loop is worth more copies, since the loop's speed depends on them.
@@ -200,7 +199,7 @@ class GpuRanker : Ranker {
         map(is_best && (copies == 1 || facts_.iterations / copies >= full() / 2), patch);
     };
     const bool is_heavy = facts_.work >= 128, is_solid = nest_.axes.size() == 3;
-    if (is_solid) consider(true, facts_.is_aligned ? Patch{2, 2, 2, 128} : Patch{1, 4, 2, 128});
+    if (is_solid) consider(true, facts_.is_aligned ? Patch{2, 2, 2, 128} : Patch{1, 2, 2, 512, 512});
     consider(is_heavy, facts_.is_aligned ? Patch{4, 4, 1, 32} : Patch{2, 8, 1, 32});
     consider(true, facts_.is_aligned ? Patch{4, 2, 1, 128} : Patch{2, 4, 1, 128});
     for (const int rows : {4, 2, 1}) consider(true, {1, rows, 1, 128});
@@ -286,6 +285,8 @@ class GpuRanker : Ranker {
     const auto needed = [&] { return 2 * depth * ((16 * along_x + 4) * x_bytes + (16 * along_y + 4) * y_bytes); };
     while (depth > 1 && (needed() > room(256) || depth * step_size * along_x * along_y > 16000)) depth /= 2;
     if (needed() > room(256) || group_size() < 256) return;
+    // Sizes that are symbols need the registers that a limit would take away.
+    const bool is_full = facts_.state_bytes * along_x * along_y >= std::int64_t{target_.registers} * 2;
     add(is_best,
         {{unroll, std::min(along_x, wide), x},
          {unroll, std::min(along_y, wide), y},
@@ -296,7 +297,7 @@ class GpuRanker : Ranker {
          {unroll, std::max(along_x / wide, 1), x},
          {unroll, std::max(along_y / wide, 1), y},
          {stage, depth},
-         {occupy, along_x * along_y * facts_.state_bytes >= target_.registers * 2 ? 2 : 1}},
+         {occupy, is_full && target_.takes_occupancy && has_constant_extents(nest_) ? 2 : 1}},
         groups());
   }
 
@@ -374,10 +375,9 @@ class CpuRanker : Ranker {
                                                   : !nest_.reductions.empty() && !facts_.has_loops && facts_.size < 40;
     const int copies = std::min(most_copies(target_.registers * 2), facts_.far_cost > 0 || facts_.has_records ? 2 : 8);
     map(true, vector() * (is_chain ? 2 : 1),
-        facts_.has_loops && !facts_.has_uneven_loops
-            ? power_below(std::min<std::int64_t>(copies, 160 / std::max<std::int64_t>(facts_.size, 1)), 8)
-        : nest_.privatised.empty() ? 1
-                                   : power_below(80 / std::max<std::int64_t>(facts_.size, 1), 4),
+        facts_.has_loops && !facts_.has_uneven_loops ? power_below(std::min<std::int64_t>(copies, 160 / facts_.size), 8)
+        : nest_.privatised.empty()                   ? 1
+                                                     : power_below(80 / facts_.size, 4),
         facts_.has_neighbours ? power_below(copies, 4) : 1);
     map(false, vector(), 1, 1);
     map(false, vector() * 2, std::min(copies, 2), facts_.y >= 0 && copies >= 4 ? 2 : 1);
@@ -413,17 +413,15 @@ class CpuRanker : Ranker {
   std::int64_t groups() const {
     std::int64_t overhead = 1;
     for (const Privatised& entry : nest_.privatised) overhead += entry.copy->constant_bytes() * 64;
-    return power_below(facts_.iterations / std::max(overhead / facts_.size,
-                                                    work_per_group / std::max<std::int64_t>(facts_.work, 1) + 1),
-                       256);
+    return power_below(facts_.iterations / std::max(overhead / facts_.size, work_per_group / facts_.work + 1), 256);
   }
 
   /// Sequential steps along x: as many as cut the axis evenly into groups of enough work. A few groups are a power
   /// of two, so that a core has the same part of an array in one short launch as in the next.
   Action steps(std::int64_t at_once, std::int64_t copies_elsewhere) const {
     const std::int64_t available = divide_up(extent(facts_.x), at_once);
-    const std::int64_t wanted = std::clamp<std::int64_t>(
-        work_per_group / std::max<std::int64_t>(facts_.work, 1) / at_once / copies_elsewhere, 1, 4096);
+    const std::int64_t wanted =
+        std::clamp<std::int64_t>(work_per_group / facts_.work / at_once / copies_elsewhere, 1, 4096);
     const std::int64_t parts = divide_up(available, wanted);
     return {serial,
             static_cast<int>(divide_up(available, parts < 256 && facts_.y < 0 ? power_below(parts, parts) : parts)),

@@ -1,6 +1,12 @@
 #include "passes/nest.hpp"
 
+#include <algorithm>
+
 namespace gale::passes {
+
+bool has_constant_extents(const Nest& nest) {
+  return std::ranges::all_of(nest.axes, [](const Axis& axis) { return axis.extent.is(Op::constant); });
+}
 
 Nest as_nest(const Stmt& stmt) {
   Nest nest;

@@ -56,6 +56,8 @@ struct Nest {
   std::vector<Privatised> privatised{};
 };
 
+bool has_constant_extents(const Nest& nest);
+
 /// A parallel loop, with those that are directly inside it and have bounds of their own.
 Nest as_nest(const Stmt& stmt);
 /// The first of the axes is the outermost.

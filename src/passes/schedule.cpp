@@ -3,6 +3,7 @@
 #include "passes/heuristic.hpp"
 #include "passes/interior.hpp"
 #include "passes/jam.hpp"
+#include "passes/predicate.hpp"
 #include "passes/reductions.hpp"
 #include "passes/split_sums.hpp"
 #include "passes/spread.hpp"
@@ -168,9 +169,14 @@ class Scheduler {
       all_in_range = all_in_range & less(axis.origin + axis.last, axis.axis.extent);
       any_in_range = any_in_range & less(axis.origin + axis.first, axis.axis.extent);
     }
-    Block border;
-    Emitter(pool_, border).when(in_range, at_positions(axes)(nest_.body));
     const bool has_lanes = amount_of(schedule_, Kind::lanes) > 1;
+    Block each = at_positions(axes)(nest_.body), border;
+    if (unrolled_.empty() && team_ > 1 && team_ < context_.target.shuffle_width) {
+      // Teams shuffle faster when their whole warp comes along.
+      predicate(each, in_range, [](const Stmt&) { return false; });
+      return each;
+    }
+    Emitter(pool_, border).when(in_range, std::move(each));
     if (unrolled_.empty() && !has_lanes) return border;
 
     Block body = nest_.body;

@@ -176,9 +176,12 @@ class Spreader {
     const std::int64_t step = std::int64_t{size_} * width_;
     out.loop(Loop::serial, divide_up(loop.extent, step * depth_), [&](Emitter& inside, Expr round) {
       const std::array unrolled{copies(width_), copies(depth_)};
-      const Expr index = (round * depth_ + unrolled[1].index) * step + member_ * width_ + unrolled[0].index;
-      Block one = Cloner(pool_).replace(loop.index, index)(body);
-      predicate(one, less(index, loop.extent), [](const Stmt&) { return false; });
+      const Expr first = round * (step * depth_),
+                 offset = unrolled[1].index * step + member_ * width_ + unrolled[0].index;
+      // Small numbers, so that the masks are 32-bit comparisons.
+      const Expr count = resize(maximum(minimum(loop.extent - first, pool_.index(step * depth_)), pool_.index(0)), i32);
+      Block one = Cloner(pool_).replace(loop.index, first + offset)(body);
+      predicate(one, less(resize(offset, i32), count), [](const Stmt&) { return false; });
       append(inside.block(), jam(one, unrolled, pool_));
     });
   }

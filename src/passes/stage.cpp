@@ -301,12 +301,13 @@ class Stager {
     });
   }
 
-  /// Two halves of group memory take turns: the next part is on its way from memory while this one is used. A step of
-  /// the main loop uses both, which makes their addresses constants.
+  /// Two halves of group memory take turns: the next part is on its way from memory while this one is used. Using both
+  /// in each step makes their addresses constants, but tempts a compiler that is left free to take too many registers.
   void emit_pipelined(const For& loop, const std::vector<Footprint>& footprints, Emitter& out) const {
-    const Expr extent = maximum(loop.extent, zero_), pairs = extent / (2 * depth_);
-    const auto use_part = [&](Emitter& here, Expr pair, Expr half, Loop kind) {
-      const Expr start = (pair * 2 + half) * depth_, depth = pool_.index(depth_);
+    const std::int64_t together = kernel_.occupancy > 0 ? 2 : 1;
+    const Expr extent = maximum(loop.extent, zero_), depth = pool_.index(depth_), rounds = extent / (together * depth_);
+    const auto use_part = [&](Emitter& here, Expr round, Expr within, Loop kind) {
+      const Expr start = (round * together + within) * depth_, half = together == 2 ? within : round % 2;
       std::vector<Store> stores;
       for (const Footprint& footprint : footprints)
         std::ranges::copy(fetch(footprint, start + depth, negate(half) + 1, here), std::back_inserter(stores));
@@ -318,11 +319,14 @@ class Stager {
     out.add(Barrier{});
     for (const Footprint& footprint : footprints) copy(footprint, zero_, out);
     out.add(Barrier{});
-    out.loop(Loop::serial, pairs, [&](Emitter& round, Expr pair) {
-      round.loop(Loop::unrolled, 2, [&](Emitter& here, Expr half) { use_part(here, pair, half, Loop::unrolled); });
+    out.loop(Loop::serial, rounds, [&](Emitter& inside, Expr round) {
+      inside.loop(Loop::unrolled, together,
+                  [&](Emitter& here, Expr within) { use_part(here, round, within, Loop::unrolled); });
     });
-    out.loop(Loop::serial, divide_up(extent % (2 * depth_), depth_),
-             [&](Emitter& here, Expr half) { use_part(here, pairs, half, Loop::serial); });
+    const Expr rest = extent % (together * depth_);
+    if (together == 1) return compute(loop, footprints, Loop::serial, rounds * depth_, rest, rounds % 2, out);
+    out.loop(Loop::serial, divide_up(rest, depth_),
+             [&](Emitter& here, Expr within) { use_part(here, rounds, within, Loop::serial); });
   }
 
   std::span<const TileAxis> axes_;

@@ -49,12 +49,13 @@ class Surveyor {
           axis.extent.constant().value_or(std::min(unknown, axis.extent.range().high)), 1, largest_estimate));
       result_.iterations = times(result_.iterations, result_.extents.back());
     }
-    result_.size = code_size(nest_.body);
+    result_.size = std::max<std::int64_t>(code_size(nest_.body), 1);
     for (const Axis& axis : nest_.axes) {
       ExprSet& loaded = loaded_along_[axis.index] = Divergence(nest_.body, {axis.index}, 0).varying_values();
       loaded.erase(axis.index);
     }
     visit(nest_.body, 1);
+    result_.work = std::max<std::int64_t>(result_.work, 1);
     order_axes();
     look_at_accesses();
     count_fresh_bytes();
@@ -79,7 +80,7 @@ class Surveyor {
     if (const std::optional<double> mean = mean_of(maximum(loop.extent, like(loop.extent, 0)), nest_.axes))
       return static_cast<std::int64_t>(std::clamp<double>(*mean, 1, largest_estimate));
     const bool is_loaded = uses_any(loop.extent, defined_values(nest_.body));
-    return is_loaded ? 0 : std::min<std::int64_t>(loop.extent.range().high, 1024);
+    return is_loaded ? 0 : std::clamp<std::int64_t>(loop.extent.range().high, 1, 1024);
   }
 
   void visit(const Block& block, std::int64_t weight) {
@@ -167,7 +168,7 @@ class Surveyor {
 
   void count_fresh_bytes() {
     const BufferSet fresh = write_only_buffers(nest_.body);
-    if (!std::ranges::all_of(nest_.axes, [](const Axis& axis) { return axis.extent.is(Op::constant); })) return;
+    if (!has_constant_extents(nest_)) return;
     for (const auto& [use, weight] : accesses_)
       if (fresh.contains(use.buffer()) && use.buffer()->bytes.is(Op::constant))
         result_.fresh_bytes +=

@@ -31,7 +31,7 @@ struct Survey {
   std::int64_t iterations = 1;
   int x = 0;                     ///< The axis along which neighbouring elements lie.
   int y = -1;                    ///< The next, if there is one.
-  std::int64_t size = 0;         ///< Of the code.
+  std::int64_t size = 0;         ///< Of the code; at least 1, like `work`.
   std::int64_t work = 0;         ///< Operations in one iteration.
   std::int64_t state_bytes = 0;  ///< In variables that loops carry.
   std::int64_t fresh_bytes = 0;  ///< Stored by all iterations to arrays that none reads, if that is known.

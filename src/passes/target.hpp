@@ -18,6 +18,7 @@ struct Target {
   std::int64_t group_bytes = 48 << 10;
   std::int64_t cache_bytes = 32 << 20;  ///< The last level of a CPU.
   int shuffle_width = 0;                ///< The widest Shuffle that threads can do without memory.
+  bool takes_occupancy = false;         ///< Its compiler can be told how many groups must fit on a multiprocessor.
   bool has_tensor_cores = false;        ///< Every product of a Collective is one instruction.
   bool has_float_atomic_add = false;
   bool float_atomics_flush = false;  ///< That instruction turns denormal floats into zero.

@@ -87,6 +87,7 @@ Compiled compile_source(const std::string& source, int architecture, const passe
 passes::Target target_with(int multiprocessors, int architecture) {
   return {.units = multiprocessors,
           .shuffle_width = 32,
+          .takes_occupancy = true,
           .has_tensor_cores = architecture >= 80,
           .has_float_atomic_add = true,
           .float_atomics_flush = true};
