@@ -61,8 +61,9 @@ class Resolver {
   Resolver(Nest& nest, Context& context) : nest_(nest), context_(context), pool_(context.pool) {}
 
   void run() {
+    const Nest original = nest_;
     survey();
-    share_out_axes();
+    share_out_axes(original);
     const bool is_strict = context_.options.math == Math::strict;
     const auto needs_order = [&](const Use& use) {
       const Accumulate& update = *use.stmt->as<Accumulate>();
@@ -73,6 +74,7 @@ class Resolver {
       context_.note(nest_.where,
                     is_strict ? "runs on one thread, since Math::strict keeps the order of its accumulations"
                               : "runs on one thread, since it keeps the index of an extremum at a place that varies");
+      nest_ = original;  // Sharing out has moved some loops inside others.
       return make_sequential(nest_, [](const Axis&) { return true; });
     }
     std::vector<Stmt*> reducible;
@@ -138,7 +140,7 @@ class Resolver {
   }
 
   /// Row sums and the like: where the axes that a target ignores run inside each iteration, it is distinct.
-  void share_out_axes() {
+  void share_out_axes(const Nest& original) {
     ExprSet ignored;
     std::vector<const Buffer*> helped;
     for (const auto& [buffer, uses] : contended_) {
@@ -153,7 +155,6 @@ class Resolver {
       return update != nullptr && !update->followers.empty() && is_reducible(*update);
     });
     if (ignored.empty() || ignored.size() == nest_.axes.size() || has_ties) return;
-    const Nest original = nest_;
     make_sequential(nest_, [&](const Axis& axis) { return ignored.contains(axis.index); });
     survey();
     if (std::ranges::none_of(helped, [&](const Buffer* buffer) { return contended_.contains(buffer); })) return;

@@ -34,6 +34,17 @@ void column_spreads(const FloatArray& in, FloatArray& out, int m, int n) {
   }
 }
 
+/// The total rounds at nearly every step.
+void column_sums_and_total(const FloatArray& in, FloatArray& out, int m, int n) {
+  float total = 0;
+  for (int i : parallel(m))
+    for (int j : parallel(n)) {
+      out[j] += in[i * n + j];
+      total += in[i * n + j] * static_cast<float>(j * j + 1) / 7;
+    }
+  out[n] = total;
+}
+
 void gram_matrix(const FloatArray& in, FloatArray& out, int m, int n) {
   for (int a : parallel(n))
     for (int b : parallel(n))
@@ -311,6 +322,10 @@ TEST_F(Transformations, SumsThatAreShortOrOrderedStayWhole) {
   EXPECT_THAT(checked(column_sums, 100, 67), Not(HasSubstr("split(")));
   EXPECT_THAT(checked(running_columns, 1 << 17, 67), Not(HasSubstr("split(")));
   EXPECT_THAT(checked(column_sums, 1 << 17, 67, 0, Math::strict), Not(HasSubstr("split(")));
+}
+
+TEST_F(Transformations, AStrictTotalBesideColumnSumsKeepsItsOrder) {
+  EXPECT_THAT(checked(column_sums_and_total, 100, 67, 0, Math::strict), HasSubstr("one thread"));
 }
 
 TEST_F(Transformations, APointIsLoadedOnceForAllCentres) {
