@@ -276,8 +276,7 @@ class KernelWriter {
 
   void emit(const Load& load) {
     const Type type = load.result.type();
-    const bool streams = kernel_.code.streamed.contains(load.from.buffer) && type.bytes() >= 4;
-    const std::string source = fill(streams ? dialect_.streaming_load : "{}", place(load.from, type));
+    const std::string source = place(load.from, type);
     const std::string zero = load.from.is_unmasked() ? "" : value(like(load.result, 0));
     assign(load.result,
            load.from.is_unmasked() ? source : fmt::format("{} ? {} : {}", value(load.from.mask), source, zero));

@@ -23,7 +23,6 @@ struct Dialect {
   std::array<std::string_view, 3> spaces;     ///< Pointer qualifiers for global, group and local memory.
   std::string_view group_array, local_array;  ///< type, name, count
   std::string_view group_index, thread_index, barrier;
-  std::string_view streaming_load;  ///< place
   std::string_view float_suffix;
   std::array<std::string_view, 4> bitcasts;  ///< To i32, i64, f32 and f64.
   /// By operation, for 32 and 64 bits: the operands are {0} and {1}.

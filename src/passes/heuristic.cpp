@@ -150,16 +150,12 @@ class GpuRanker : Ranker {
 
   /// Neighbouring tiles share the memory sectors at the ends of unaligned rows, so those get longer tiles.
   void consider_transposing(int y) {
-    if (room(256) < 64 * 66 * facts_.element_bytes) return;
-    const int best = !facts_.is_aligned && extent(facts_.x) >= 96 ? 4 : 2;
-    for (const int along_x : {best, 8 / best})
-      add(extent(facts_.x) >= 32 && extent(y) >= 32 && most_copies(1024) >= 16,
-          {{threads, 32, facts_.x},
-           {unroll, along_x, facts_.x},
-           {threads, 8, y},
-           {unroll, 16 / along_x, y},
-           {stage, 1}},
-          groups());
+    if (room(256) < 64 * 65 * facts_.element_bytes) return;
+    const bool pays = extent(facts_.x) >= 32 && extent(y) >= 32 && most_copies(1024) >= 16;
+    if (group_size(512) == 512 && room(512) >= 129 * 32 * facts_.element_bytes)
+      add(pays && !facts_.is_aligned && extent(facts_.x) >= 96,
+          {{threads, 128, facts_.x}, {threads, 4, y}, {unroll, 8, y}, {stage, 1}}, groups());
+    add(pays, {{threads, 32, facts_.x}, {unroll, 2, facts_.x}, {threads, 8, y}, {unroll, 8, y}, {stage, 1}}, groups());
   }
 
   void consider_teams(const Survey::Team& team) {
@@ -301,10 +297,10 @@ class GpuRanker : Ranker {
         groups());
   }
 
-  /// A group takes many neighbouring rows, which tend to refer to the same elements, and leaves the cache to those.
+  /// A group takes many neighbouring rows, which tend to refer to the same elements.
   void share_unevenly(bool is_best, int size) {
     size = std::clamp(size, 4, group_size());
-    Schedule schedule{{spread, size}, {spread_depth, power_below(most_copies(64, 400), 4)}, {stream, 1}};
+    Schedule schedule{{spread, size}, {spread_depth, power_below(most_copies(64, 400), 4)}};
     add_threads(schedule, group_size() / size, extent(facts_.x), 256);
     schedule.push_back(
         {serial,

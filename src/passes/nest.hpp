@@ -74,7 +74,7 @@ struct Kernel {
   int lanes = 1;
   Block body;
   /// What the actions stream, prefetch and occupy ask of the back end.
-  BufferSet streamed{};
+  bool streams = false;
   int prefetch_bytes = 0, occupancy = 0;
 
   /// A kernel with new indices; one that can only be 0 is that constant.

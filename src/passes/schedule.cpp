@@ -47,14 +47,12 @@ class Scheduler {
     const Expr groups = is_single ? limit : is_limited ? minimum((tiles + each - 1) / each, limit) : tiles;
     kernel_ = Kernel::with_shape(groups, amount_of(schedule_, Kind::threads) * (team_is_lanes ? 1 : team_),
                                  amount_of(schedule_, Kind::lanes) * (team_is_lanes ? team_ : 1), context_.target);
-    if (has_action(schedule_, Kind::stream))
-      kernel_.streamed = team_is_lanes ? write_only_buffers(nest_.body) : find_read_once(nest_, context_);
-    std::erase_if(kernel_.streamed, [](const Buffer* buffer) { return !buffer->is_global(); });
     if (team_ > 1)
       spread_loops(nest_, team_is_lanes ? kernel_.lane : kernel_.thread % team_,
                    {team_, amount_of(schedule_, Kind::spread_width), amount_or_none(Kind::spread_depth),
                     amount_of(schedule_, Kind::keep)},
                    context_);
+    kernel_.streams = has_action(schedule_, Kind::stream);
     kernel_.prefetch_bytes = amount_or_none(Kind::prefetch);
     kernel_.occupancy = amount_or_none(Kind::occupy);
 

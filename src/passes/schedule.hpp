@@ -19,7 +19,7 @@ struct Action {
     spread_width,  ///< Each of them takes `amount` consecutive inner iterations at a time.
     spread_depth,  ///< And that `amount` times over, with masks in place of a loop for the rest.
     keep,          ///< Spread loops of up to `amount` steps each are unrolled, so that later ones reuse their values.
-    stream,        ///< Spares the caches: on a CPU of arrays that are only written, on a GPU of those read once.
+    stream,        ///< Arrays that are only written bypass a CPU's caches.
     prefetch,      ///< A CPU's vector loads also ask for what lies `amount` bytes further on.
     stage,         ///< Copies what a tile reuses to group memory, `amount` iterations of an inner loop at a time.
     occupy,        ///< A GPU's compiler leaves registers for `amount` groups on each multiprocessor.

@@ -249,20 +249,6 @@ std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
   return !mixes_atomics && keeps_to_own_elements(nest.body, loops, context.pool) ? loops : std::vector<const For*>();
 }
 
-BufferSet find_read_once(const Nest& nest, Context& context) {
-  const UsesByBuffer all = uses_by_buffer(nest.body);
-  BufferSet buffers;
-  for (const For* loop : find_spreadable(nest, context)) {
-    ExprSet outer = changing_values(nest.body, nest.axes);
-    outer.erase(loop->index);
-    for (const Use& use : uses_in(loop->body))
-      if (!use.writes && all.at(use.buffer()).size() == 1 && constant_stride(use.access->index, loop->index) == 1 &&
-          uses_any(use.access->index, outer))
-        buffers.insert(use.buffer());
-  }
-  return buffers;
-}
-
 void spread_loops(Nest& nest, Expr member, Spreading how, Context& context) {
   Spreader(nest, member, how, context).visit(nest.body);
 }

@@ -15,10 +15,6 @@ struct Spreading {
 /// accumulation. None if the rest of the body could not then be run by all members alike.
 std::vector<const For*> find_spreadable(const Nest& nest, Context& context);
 
-/// The arrays that such loops go through in order, each iteration through a part of its own, and that nothing else
-/// uses.
-BufferSet find_read_once(const Nest& nest, Context& context);
-
 /// Lets a team of `size`, in which this thread or lane is `member`, share each iteration. Members take `width`
 /// consecutive inner iterations at a time and combine their totals by shuffles; the first makes all other effects.
 void spread_loops(Nest& nest, Expr member, Spreading how, Context& context);

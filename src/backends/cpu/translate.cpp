@@ -19,7 +19,8 @@ class Translator {
     flags.setAllowContract(math != Math::strict);
     flags.setAllowReciprocal(math == Math::fast);
     out_.setFastMathFlags(flags);
-    if (machine.builder.getTargetTriple().isX86()) streamed_ = kernel.code.streamed;
+    if (kernel.code.streams && machine.builder.getTargetTriple().isX86())
+      streamed_ = write_only_buffers(kernel.code.body);
   }
 
   /// The work is in a function of its own, because only parameters can be declared not to alias.
@@ -215,7 +216,8 @@ class Translator {
     llvm::Value* place = address(store.to, type);
     const llvm::Align alignment(static_cast<std::uint64_t>(type.bytes()));
     const auto plain = [&] { return out_.CreateAlignedStore(value, place, alignment); };
-    if (is_plain(store.to) && type.lanes * type.bits() >= machine_.vector_bits && streamed_.contains(store.to.buffer))
+    if (is_plain(store.to) && type.lanes * type.bits() >= machine_.vector_bits && store.to.buffer->is_global() &&
+        streamed_.contains(store.to.buffer))
       stream(value, place, plain);
     else if (is_plain(store.to))
       plain();
