@@ -142,8 +142,8 @@ class Translator {
   }
 
   /// A contiguous access under a mask. A staged tile has masks all over, yet most are full or empty, and both are slow:
-  /// AMD's processors prefetch nothing for a masked load, and one far outside its array takes hundreds of cycles to
-  /// suppress the fault. Other borders are thin, and would only be delayed by the tests.
+  /// on Zen 5 masked loads stream from memory at half the speed, and one far outside its array takes hundreds of cycles
+  /// to suppress the fault. Other borders are thin, and would only be delayed by the tests.
   llvm::Value* under_mask(const Access& access, Type type, const Step& whole, const Step& partial) {
     if (!has_tiles_ || !access.buffer->is_global()) return partial();
     llvm::Value* mask = mask_of(access, type);
