@@ -24,7 +24,7 @@ target_link_libraries(gale_fuzz_runner PUBLIC gale::gale PRIVATE CLI11::CLI11 ga
 set_target_properties(gale_fuzz_runner PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Runs of seeds as first:count. The single ones reach rare shapes of accumulation and control flow.
-foreach(run IN ITEMS 0:120 320:1 347:1 729:1 1526:1 2788:1 3726:1 5623:1 7989:1)
+foreach(run IN ITEMS 0:120 320:1 347:1 729:1 1526:1 2788:1 3726:1 5623:1 7989:1 31783:1)
   string(REPLACE ":" ";" run ${run})
   list(POP_FRONT run first count)
   set(file ${CMAKE_CURRENT_BINARY_DIR}/kernels_${first}.cpp)

@@ -280,6 +280,17 @@ void chosen_rows(const FloatArray& in, FloatArray& out, int m, int n) {
     }
 }
 
+/// Only late in the passes does it show that nothing is left to do.
+void does_nothing(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m * n))
+    for (int j : parallel(m)) {
+      float sum = 0;
+      for (int k = i + i + 1; k < std::clamp(0, 0, n); ++k) sum += in[k];
+      for (int k = 0; k < std::clamp(-3, 0, n); ++k)
+        if (k + 2 != j - 3) out[(i * m + j) * n + k] = sum + in[i];
+    }
+}
+
 void atomic_sum(const FloatArray& in, FloatArray& out, int m, int n) {
   for (int i : parallel(m * n)) atomic_add(out[0], in[i]);
 }
@@ -411,6 +422,13 @@ TEST_F(Transformations, ALoopThatNeighboursShareIsNotUneven) {
   const std::string explanation = checked(chosen_rows, 1003, 64);
   EXPECT_THAT(explanation, HasSubstr(is_cpu() ? "lanes(axis 1" : "threads(axis 1"));
   EXPECT_THAT(explanation, Not(HasSubstr("spread(")));
+}
+
+TEST_F(Transformations, ANestMayTurnOutEmpty) {
+  int m = 4, n = 2;
+  const FloatArray in = FloatArray::of({1, 2}), out = FloatArray::of({3, 4});
+  plan_for(TaskGraph("test").task("task", does_nothing, in, out, std::ref(m), std::ref(n))).execute();
+  EXPECT_THAT(out.to_vector(), testing::ElementsAre(3, 4));
 }
 
 TEST_F(Transformations, AnAtomicSumBecomesAReduction) {
