@@ -73,6 +73,12 @@ std::vector<Axis> counted_loops(Statements statements) {
   return loops;
 }
 
+Expr extent_if_run(const For& loop) {
+  const Expr extent = loop.extent;
+  if (!extent.is(Op::max)) return extent;
+  return extent[0].is_constant(0) ? extent[1] : extent[1].is_constant(0) ? extent[0] : extent;
+}
+
 ExprSet changing_values(Statements body, std::span<const Axis> axes) {
   ExprSet values = defined_values(body);
   for (const Axis& axis : axes) values.insert(axis.index);

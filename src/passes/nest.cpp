@@ -8,6 +8,12 @@ bool has_constant_extents(const Nest& nest) {
   return std::ranges::all_of(nest.axes, [](const Axis& axis) { return axis.extent.is(Op::constant); });
 }
 
+std::optional<Guarded> as_guarded_loops(const Block& block) {
+  const If* guard = block.size() == 1 ? block[0].as<If>() : nullptr;
+  if (guard == nullptr || guard->then.empty() == guard->otherwise.empty() || !has<For>(block)) return std::nullopt;
+  return guard->then.empty() ? Guarded{~guard->condition, guard->otherwise} : Guarded{guard->condition, guard->then};
+}
+
 Nest as_nest(const Stmt& stmt) {
   Nest nest;
   nest.where = stmt.where;

@@ -4,6 +4,7 @@
 #include "passes/passes.hpp"
 #include "passes/target.hpp"
 
+#include <optional>
 #include <vector>
 
 namespace gale::passes {
@@ -57,6 +58,14 @@ struct Nest {
 };
 
 bool has_constant_extents(const Nest& nest);
+
+struct Guarded {
+  Expr condition;
+  Block body;
+};
+
+/// The parts of a block that is a single `if` with one arm, which has a loop in it.
+std::optional<Guarded> as_guarded_loops(const Block& block);
 
 /// A parallel loop, with those that are directly inside it and have bounds of their own.
 Nest as_nest(const Stmt& stmt);

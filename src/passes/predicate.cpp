@@ -7,7 +7,7 @@ void predicate(Block& block, Expr mask, const std::function<bool(const Stmt&)>& 
   const BufferSet own = declared_buffers(block);
   const std::function<void(Block&)> visit = [&](Block& statements) {
     for (Stmt& stmt : statements) {
-      if (stmt.is<For, While, If>() && enters(stmt)) {
+      if (stmt.is<For, While, If>() && enters && enters(stmt)) {
         for (Block* inner : blocks_of(stmt)) visit(*inner);
       } else if (stmt.is<For, While, If>()) {
         if (!mask.is_constant(1)) stmt = {If{mask, {std::move(stmt)}, {}}};

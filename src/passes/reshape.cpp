@@ -41,10 +41,10 @@ bool split_flat_index(Stmt& stmt, Pool& pool) {
 /// Around straight code a guard costs next to nothing, and the whole range is the better aligned.
 bool shrink_to_guard(Stmt& stmt, Pool& pool, Facts& facts) {
   Nest nest = as_nest(stmt);
-  If* guard = nest.body.size() == 1 ? nest.body[0].as<If>() : nullptr;
-  if (guard == nullptr || guard->then.empty() == guard->otherwise.empty() || !has<For>(nest.body)) return false;
+  const std::optional<Guarded> guard = as_guarded_loops(nest.body);
+  if (!guard) return false;
   std::vector<Expr> terms;
-  add_terms(guard->then.empty() ? ~guard->condition : guard->condition, terms);
+  add_terms(guard->condition, terms);
   const ExprSet indices = changing_values({}, nest.axes);
   Cloner cloner(pool);
   bool has_shrunk = false;
@@ -71,7 +71,7 @@ bool shrink_to_guard(Stmt& stmt, Pool& pool, Facts& facts) {
   Expr rest = pool.truth(true);
   for (const Expr term : terms) rest = rest & term;
   Block guarded;
-  Emitter(pool, guarded, nest.body[0].where).when(rest, guard->then.empty() ? guard->otherwise : guard->then);
+  Emitter(pool, guarded, nest.body[0].where).when(rest, guard->body);
   stmt = std::move(in_loops(Loop::parallel, nest.axes, cloner(guarded), nest.where)[0]);
   return true;
 }

@@ -171,7 +171,7 @@ class Scheduler {
     Block each = at_positions(axes)(nest_.body), border;
     if (unrolled_.empty() && team_ > 1 && team_ < context_.target.shuffle_width) {
       // Teams shuffle faster when their whole warp comes along.
-      predicate(each, in_range, [](const Stmt&) { return false; });
+      predicate(each, in_range);
       return each;
     }
     Emitter(pool_, border).when(in_range, std::move(each));

@@ -57,14 +57,15 @@ bool join(Block& block, const Stmt& leader, Pool& pool) {
 /// Keeps the `a[at]` of `if (a[j] > a[at]) at = j` in a variable, and emits the loop as a search.
 bool hold_best(const Stmt& stmt, const Store& choice, Emitter& out) {
   const For& loop = *stmt.as<For>();
+  if (declared_buffers(loop.body).contains(choice.to.buffer)) return false;
+  const BufferSet written = written_buffers(loop.body);
   const Expr test = choice.value[0], next = choice.value[1], at = choice.value[2];
   ExprSet changing = defined_values(only(stmt));
   changing.erase(at);
   for (auto held = loop.body.begin(); held != loop.body.end(); ++held) {
     const Load* best = held->as<Load>();
     if (best == nullptr || !best->from.is_unmasked() || !uses(best->from.index, at) ||
-        uses_any(best->from.index, changing) || written_buffers(loop.body).contains(best->from.buffer) ||
-        declared_buffers(loop.body).contains(choice.to.buffer))
+        uses_any(best->from.index, changing) || written.contains(best->from.buffer))
       continue;
     const Access winner = element(best->from.buffer, substitute(best->from.index, at, next));
     for (const Stmt& inner : loop.body) {

@@ -181,7 +181,7 @@ class Spreader {
       // Small numbers, so that the masks are 32-bit comparisons.
       const Expr count = resize(maximum(minimum(loop.extent - first, pool_.index(step * depth_)), pool_.index(0)), i32);
       Block one = Cloner(pool_).replace(loop.index, first + offset)(body);
-      predicate(one, less(resize(offset, i32), count), [](const Stmt&) { return false; });
+      predicate(one, less(resize(offset, i32), count));
       append(inside.block(), jam(one, unrolled, pool_));
     });
   }

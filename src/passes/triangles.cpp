@@ -1,5 +1,6 @@
 #include "passes/triangles.hpp"
 
+#include "passes/nest.hpp"
 #include "passes/predicate.hpp"
 
 #include <algorithm>
@@ -19,11 +20,11 @@ struct Stretch {
 };
 
 std::optional<Stretch> stretch_of(const For& loop, std::span<const Axis> axes, Pool& pool) {
+  if (loop.extent.is(Op::constant)) return std::nullopt;
   const Expr zero = pool.index(0);
   const std::optional<double> mean = mean_of(maximum(loop.extent, zero), axes);
-  if (!mean || loop.extent.is(Op::constant)) return std::nullopt;
-  Expr extent = loop.extent;
-  while (extent.is(Op::max) && (extent[0] == zero || extent[1] == zero)) extent = extent[extent[0] == zero ? 1 : 0];
+  if (!mean) return std::nullopt;
+  const Expr extent = extent_if_run(loop);
   // A loop that shrinks as an axis grows is taken to start further on.
   Expr begin = zero;
   for (const Axis& axis : axes)
@@ -66,7 +67,7 @@ std::optional<Expr> bound_in(std::span<const Reach> parts, Expr value, bool is_u
   return value;
 }
 
-void mask_effects(Block& block, Expr mask, const std::function<bool(const Stmt&)>& enters) {
+void mask_effects(Block& block, Expr mask, const std::function<bool(const Stmt&)>& enters = {}) {
   predicate(block, mask, enters, [&](const Load& load) {
     if (!load.from.buffer->is_global()) return mask;
     const std::int64_t elements = load.from.buffer->bytes.range().low / load.result.type().bytes();
@@ -77,7 +78,7 @@ void mask_effects(Block& block, Expr mask, const std::function<bool(const Stmt&)
 void square_loop(For& loop, const Stretch& stretch, std::span<const Reach> tile, Pool& pool) {
   const Expr length = pool.index(stretch.length), step = pool.counter(length);
   Block body = starting_at(step, loop, stretch, pool);
-  mask_effects(body, stretch.contains(step), [](const Stmt&) { return false; });
+  mask_effects(body, stretch.contains(step));
   const Expr first = bound_in(tile, stretch.begin, false).value_or(pool.index(0));
   const Expr extent =
       maximum(minimum(bound_in(tile, stretch.end, true).value_or(length), length) - first, pool.index(0));
@@ -115,19 +116,16 @@ Squared square_up(Block body, std::span<const Axis> axes, std::span<const TileAx
   std::vector<Reach> parts;
   for (const TileAxis& axis : tile) parts.push_back({axis.axis.index, axis.origin, axis.origin + (axis.size - 1)});
   Expr has_work = pool.truth(true);
-  const If* guard = body.size() == 1 ? body[0].as<If>() : nullptr;
-  if (guard != nullptr && guard->then.empty() != guard->otherwise.empty() && has<For>(body)) {
-    const Expr condition = guard->then.empty() ? ~guard->condition : guard->condition;
-    if (mean_of(resize_unsigned(condition, i64), axes) >= least_share) {
-      body = Block(guard->then.empty() ? guard->otherwise : guard->then);
-      mask_effects(body, condition,
-                   [](const Stmt& stmt) { return stmt.is<For>() && stmt.as<For>()->extent.is(Op::constant); });
-      std::vector<Expr> terms;
-      add_terms(condition, terms);
-      for (const Expr term : terms)
-        if (const std::optional<Polynomial> slack = slack_of(term))
-          has_work = has_work & less(bound_in(parts, slack->to_expr(pool), false).value_or(pool.index(-1)), 0);
-    }
+  if (std::optional<Guarded> guard = as_guarded_loops(body);
+      guard && mean_of(resize_unsigned(guard->condition, i64), axes) >= least_share) {
+    body = std::move(guard->body);
+    mask_effects(body, guard->condition,
+                 [](const Stmt& stmt) { return stmt.is<For>() && stmt.as<For>()->extent.is(Op::constant); });
+    std::vector<Expr> terms;
+    add_terms(guard->condition, terms);
+    for (const Expr term : terms)
+      if (const std::optional<Polynomial> slack = slack_of(term))
+        has_work = has_work & less(bound_in(parts, slack->to_expr(pool), false).value_or(pool.index(-1)), 0);
   }
   for (Stmt& stmt : body)
     if (For* loop = stmt.as<For>())

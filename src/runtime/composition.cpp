@@ -113,8 +113,9 @@ std::string fusion_obstacle(const Task& first, const Task& second, const std::ve
     return run.kernel().try_fusion(run.situation_on(device, options));
   };
   const std::string obstacle = [&]() -> std::string {
-    const passes::Fusion a = try_alone(first, arrays.begin()),
-                         b = try_alone(second, arrays.begin() + std::ssize(first.arrays()));
+    const passes::Fusion a = try_alone(first, arrays.begin());
+    const passes::Fusion b =
+        a.nests ? try_alone(second, arrays.begin() + std::ssize(first.arrays())) : passes::Fusion();
     if (!a.nests || !b.nests) return "one of them prints, can fail, or updates elements through a loaded index";
     if (a.nests == 0 || b.nests == 0) return "one of them has no parallel loop";
     const passes::Fusion together = pair->kernel->try_fusion(situation);

@@ -1,5 +1,6 @@
 #include "runtime/split/reach.hpp"
 
+#include "ir/access.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/polynomial.hpp"
 #include "ir/range.hpp"
@@ -94,13 +95,7 @@ Range range_of(Expr expr, Reach::Ranges& known) {
   return known[expr] = range;
 }
 
-/// Within a loop, `max(0, n)` iterations are `n`.
-Expr last_index(const ir::For& loop) {
-  Expr extent = loop.extent;
-  if (extent.is(Op::max) && (extent[0].is_constant(0) || extent[1].is_constant(0)))
-    extent = extent[extent[0].is_constant(0) ? 1 : 0];
-  return resize(extent, ir::i64) - 1;
-}
+Expr last_index(const ir::For& loop) { return resize(extent_if_run(loop), ir::i64) - 1; }
 
 /// An index at the first and last steps of the loops whose lengths vary, as in a window that shrinks at the edges.
 /// Intervals alone would not see that such a loop's start and length cancel.

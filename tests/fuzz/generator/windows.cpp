@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "accumulations.hpp"
 #include "elements.hpp"
 #include "expressions.hpp"
