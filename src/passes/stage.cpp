@@ -308,9 +308,12 @@ class Stager {
     const Expr extent = maximum(loop.extent, zero_), depth = pool_.index(depth_), rounds = extent / (together * depth_);
     const auto use_part = [&](Emitter& here, Expr round, Expr within, Loop kind) {
       const Expr start = (round * together + within) * depth_, half = together == 2 ? within : round % 2;
+      // Equal forms, but NVIDIA's compilers are a tenth apart on them.
+      const Expr next = together == 2 ? start + depth : (round + 1) * depth_,
+                 other = together == 2 ? negate(half) + 1 : (round + 1) % 2;
       std::vector<Store> stores;
       for (const Footprint& footprint : footprints)
-        std::ranges::copy(fetch(footprint, start + depth, negate(half) + 1, here), std::back_inserter(stores));
+        std::ranges::copy(fetch(footprint, next, other, here), std::back_inserter(stores));
       compute(loop, footprints, kind, start, kind == Loop::unrolled ? depth : minimum(depth, extent - start), half,
               here);
       for (const Store& store : stores) here.add(store);
