@@ -198,13 +198,16 @@ def memory_kernels(m, n, _):
         if i < n:
             y[i] += HALF * x[i]
 
+    # Python 3.12 copies a last call into both arms of a conditional argument, and the copies' barriers would deadlock.
     def dot(x, y, sums):
         i = cuda.grid(1)
-        store_group_sum(x[i] * y[i] if i < n else ZERO, sums)
+        term = x[i] * y[i] if i < n else ZERO
+        store_group_sum(term, sums)
 
     def sum(x, sums):
         i = cuda.grid(1)
-        store_group_sum(x[i] if i < n else ZERO, sums)
+        term = x[i] if i < n else ZERO
+        store_group_sum(term, sums)
 
     def rescale(x, y):
         i = cuda.grid(1)
