@@ -295,18 +295,20 @@ class Lifter {
 
   Expr extent_of(const CountedLoop& counted, const Block* entry) {
     if (counted.is_parallel) return values_.wide(counted.bound, true);
-    const bool is_unsigned = counted.predicate == llvm::CmpInst::ICMP_ULT;
+    const bool is_unsigned = llvm::CmpInst::isUnsigned(counted.predicate);
     const bool starts_signed =
         llvm::isa<llvm::SExtInst>(counted.tested) || (!is_unsigned && !llvm::isa<llvm::ZExtInst>(counted.tested));
-    const Expr first = values_.wide(counted.counter.phi->getIncomingValueForBlock(entry), starts_signed);
-    const Expr bound = values_.wide(counted.bound, !is_unsigned);
+    Expr from = values_.wide(counted.counter.phi->getIncomingValueForBlock(entry), starts_signed);
+    Expr to = values_.wide(counted.bound, !is_unsigned);
     const Expr step = step_of(counted.counter);
     const bool descends = step.is(ir::Op::constant) && step->immediate < 0;
+    if (descends) std::swap(from, to);
+    if (counted.may_wrap()) return resize_unsigned(resize(to - from, values_.scalar(counted.bound).type()), ir::i64);
     const Expr stride = descends ? negate(step) : maximum(step, like(step, 1));
-    const Expr distance =
-        (descends ? first - bound : bound - first) + (llvm::CmpInst::isNonStrictPredicate(counted.predicate) ? 1 : 0);
-    const Expr count = (distance + (stride - 1)) / stride;
-    return is_unsigned ? select(binary(ir::Op::ult, first, bound), count, like(count, 0)) : count;
+    const bool includes_end = llvm::CmpInst::isNonStrictPredicate(counted.predicate);
+    if (!is_unsigned) return (to - from + (includes_end ? 1 : 0) + (stride - 1)) / stride;
+    const Expr runs = includes_end ? ~binary(ir::Op::ult, to, from) : binary(ir::Op::ult, from, to);
+    return select(runs, binary(ir::Op::udiv, to - from - (includes_end ? 0 : 1), stride) + 1, pool_.index(0));
   }
 
   void bind_inductions(const CountedLoop& counted, const Block* entry, Expr iteration) {
@@ -318,7 +320,8 @@ class Lifter {
       const Expr value = values_.wide(first, is_signed) + iteration * step_of(induction);
       parts.back() = resize(value, parts.back().type());
       values_.bind(induction.phi, std::move(parts));
-      if (is_signed || induction.phi == counted.counter.phi) values_.bind_wide(induction.phi, value, is_signed);
+      if (is_signed || (induction.phi == counted.counter.phi && !counted.may_wrap()))
+        values_.bind_wide(induction.phi, value, is_signed);
     }
   }
 

@@ -4,6 +4,7 @@
 #include "frontend/markers.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -140,7 +141,20 @@ std::optional<Induction> as_induction(const llvm::PHINode& phi, llvm::Loop& loop
              : std::nullopt;
 }
 
-/// Whether the counter is certain to reach the bound without wrapping, or the program is undefined.
+/// Whether an unsigned counter cannot step over its bound and wrap, or would then never end.
+bool cannot_miss(const CountedLoop& loop, const llvm::Value* start, std::int64_t step) {
+  const llvm::APInt stride(loop.counter.phi->getType()->getIntegerBitWidth(), static_cast<std::uint64_t>(step), true);
+  if (stride.abs().isPowerOf2()) return true;  // Each lap has the same values.
+  if (loop.tested != loop.counter.phi) return false;
+  const llvm::ConstantRange bounds = llvm::computeConstantRange(loop.bound, false);
+  if (step < 0) return bounds.getUnsignedMin().uge(-stride);
+  const bool would_take_years =
+      stride.getBitWidth() == 64 && step < 256 && llvm::computeConstantRange(start, false).getActiveBits() <= 32;
+  return would_take_years || bounds.getUnsignedMax().ult(-stride);
+}
+
+/// Whether the counter is certain to reach the bound without wrapping, or the program is undefined, as an endless loop
+/// is. Only a test for inequality may wrap.
 bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
   const llvm::Instruction* next = loop.counter.next;
   const bool is_pointer = next->getType()->isPointerTy();
@@ -149,10 +163,11 @@ bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
            loop.predicate == llvm::CmpInst::ICMP_NE;
   const auto* amount = llvm::dyn_cast<llvm::ConstantInt>(loop.counter.amount);
   const bool subtracts = llvm::isa<llvm::SubOperator>(next);
-  const std::int64_t step = amount == nullptr ? 0 : subtracts ? -amount->getSExtValue() : amount->getSExtValue();
+  const std::int64_t step = amount == nullptr || amount->isMinValue(true) ? 0
+                            : subtracts                                   ? -amount->getSExtValue()
+                                                                          : amount->getSExtValue();
   const bool is_plain = loop.tested == loop.counter.phi;
   const bool is_signed = next->hasNoSignedWrap() && !llvm::isa<llvm::ZExtInst>(loop.tested);
-  const auto* first = llvm::dyn_cast<llvm::ConstantInt>(start);
   switch (loop.predicate) {
     case llvm::CmpInst::ICMP_SLT:
     case llvm::CmpInst::ICMP_SLE:
@@ -161,9 +176,11 @@ bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
     case llvm::CmpInst::ICMP_SGT:
     case llvm::CmpInst::ICMP_SGE: return is_signed && step < 0;
     case llvm::CmpInst::ICMP_ULT:
-      return llvm::isa<llvm::SExtInst>(loop.tested) ? is_signed && step > 0 && first != nullptr && !first->isNegative()
-                                                    : step == 1;
-    case llvm::CmpInst::ICMP_NE: return is_plain && is_signed && (step == 1 || step == -1);
+    case llvm::CmpInst::ICMP_ULE:
+      return step > 0 && (llvm::isa<llvm::SExtInst>(loop.tested) ? is_signed : cannot_miss(loop, start, step));
+    case llvm::CmpInst::ICMP_UGT:
+    case llvm::CmpInst::ICMP_UGE: return step < 0 && is_plain && cannot_miss(loop, start, step);
+    case llvm::CmpInst::ICMP_NE: return is_plain && (step == 1 || step == -1);
     default: return false;
   }
 }

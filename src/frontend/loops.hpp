@@ -27,6 +27,11 @@ struct CountedLoop {
   Induction counter{};
   const llvm::Value* tested = nullptr;  ///< The counter, possibly extended.
   llvm::CmpInst::Predicate predicate{};
+
+  /// An unsigned counter that is tested with `!=` may pass through zero on its way.
+  bool may_wrap() const {
+    return predicate == llvm::CmpInst::ICMP_NE && tested->getType()->isIntegerTy() && !counter.next->hasNoSignedWrap();
+  }
 };
 
 /// Moves what is invariant out of the header first. Throws Unsupported for a parallel loop with another way out.

@@ -89,7 +89,7 @@ Expr simplify_integer(Op op, Expr a, Expr b) {
       return right == 1 ? a : Expr();
     case Op::div:
     case Op::rem: return right ? simplify_division(op, a, *right) : Expr();
-    case Op::udiv: return natural ? a / b : Expr();
+    case Op::udiv: return right == 1 ? a : natural ? a / b : Expr();
     case Op::urem: return natural ? a % b : Expr();
     case Op::ult: return natural ? less(a, b) : Expr();
     case Op::umin: return natural && a.range().high <= b.range().low ? a : Expr();

@@ -22,6 +22,7 @@
 #include "passes/merge_launches.hpp"
 #include "passes/narrow.hpp"
 #include "passes/reshape.hpp"
+#include "passes/row_buffers.hpp"
 #include "passes/scattered_updates.hpp"
 #include "passes/split_launches.hpp"
 #include "passes/temporaries.hpp"
@@ -110,6 +111,7 @@ class Pipeline {
         show("checked", body);
       }
       find_nests(body, context_);
+      if (!context_.options.checks) open_row_buffers(body, context_);
       show("fused", body);
       const UsesByBuffer left = uses_by_buffer(body);
       for (const Buffer* buffer : context_.temporaries)

@@ -32,7 +32,10 @@ const Accumulate* find_search(const For& loop, const BufferSet& reductions) {
   return nullptr;
 }
 
-bool can_spread(const For& loop, const BufferSet& reductions, Context& context) {
+/// Whether a loop may fill an array of the iteration's own, of which each member then holds only its elements.
+enum class Dealing : std::uint8_t { no, yes };
+
+bool can_spread(const For& loop, const BufferSet& reductions, Dealing dealing, Context& context) {
   const BufferSet own = declared_buffers(loop.body);
   const UsesByBuffer uses = uses_by_buffer(loop.body);
   const Axis axis{loop.index, loop.extent};
@@ -44,8 +47,31 @@ bool can_spread(const For& loop, const BufferSet& reductions, Context& context) 
       return std::ranges::all_of(its, [](const Use& use) { return use.stmt->is<Atomic>(); })
                  ? loop.kind == Loop::parallel || buffer->space == Space::group
                  : is_distinct(its, {&axis, 1}, loop.body, context.facts);
-    return buffer->is_variable() &&
-           is_free_sum(its, reductions.contains(buffer) || context.options.math != Math::strict);
+    return buffer->is_variable() ? is_free_sum(its, reductions.contains(buffer) || context.options.math != Math::strict)
+                                 : dealing == Dealing::yes;
+  });
+}
+
+/// The iteration's own arrays that outlive the loops which write them.
+BufferSet dealt_arrays(const std::vector<const For*>& loops) {
+  BufferSet arrays;
+  for (const For* loop : loops) {
+    const BufferSet own = declared_buffers(loop->body);
+    for (const Buffer* buffer : written_buffers(loop->body))
+      if (buffer->space == Space::local && !own.contains(buffer)) arrays.insert(buffer);
+  }
+  return arrays;
+}
+
+/// Whether each element of those arrays is used only by the loops' step of the same number.
+bool can_deal(const Block& body, const std::vector<const For*>& loops) {
+  const UsesByBuffer all = uses_by_buffer(body);
+  return std::ranges::all_of(dealt_arrays(loops), [&](const Buffer* array) {
+    const std::vector<Use>& uses = all.at(array);
+    return std::ranges::all_of(uses, [&](const Use& use) {
+      return std::ranges::count(loops, use.access->index, &For::index) > 0 &&
+             use.type.bytes() == uses[0].type.bytes() && !use.stmt->is<Atomic>();
+    });
   });
 }
 
@@ -87,6 +113,22 @@ class Spreader {
         depth_(how.depth),
         most_kept_(how.most_kept),
         pool_(context.pool) {}
+
+  /// Leaves each member only its own elements of the arrays that the loops fill.
+  void deal_arrays(Block& body) const {
+    const std::int64_t step = std::int64_t{size_} * width_;
+    for (const Buffer* array : dealt_arrays(loops_)) {
+      const int bytes = uses_by_buffer(body).at(array)[0].type.bytes();
+      const Buffer* part = pool_.array(Space::local, divide_up(array->constant_bytes(), step * bytes) * width_ * bytes);
+      walk_mutable(body, [&](Stmt& stmt) {
+        if (stmt.is<Declare>() && stmt.as<Declare>()->buffer == array) stmt.node = Declare{part};
+        for_each_access(stmt, [&](Access& access, Type) {
+          if (access.buffer == array)
+            access = {part, access.index / step * width_ + access.index % width_, access.mask};
+        });
+      });
+    }
+  }
 
   void visit(Block& block) {
     Block result;
@@ -227,17 +269,21 @@ std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
   const BufferSet reductions = reduction_variables(nest);
   std::vector<const For*> loops;
   // The innermost that can be, since neighbouring elements usually lie along it.
-  const std::function<void(const Block&)> visit = [&](const Block& block) {
+  const std::function<void(const Block&, Dealing)> visit = [&](const Block& block, Dealing dealing) {
     for (const Stmt& stmt : block) {
       const std::size_t before = loops.size();
-      for (const Block* inner : blocks_of(stmt)) visit(*inner);
+      for (const Block* inner : blocks_of(stmt)) visit(*inner, dealing);
       const For* loop = stmt.as<For>();
       if (loops.size() == before && loop != nullptr && loop->extent.range().high >= shortest &&
-          can_spread(*loop, reductions, context))
+          can_spread(*loop, reductions, dealing, context))
         loops.push_back(loop);
     }
   };
-  visit(nest.body);
+  visit(nest.body, Dealing::yes);
+  if (!can_deal(nest.body, loops)) {
+    loops.clear();
+    visit(nest.body, Dealing::no);
+  }
   const BufferSet atomically = [&] {
     BufferSet buffers;
     for (const Use& use : uses_in(nest.body))
@@ -250,7 +296,9 @@ std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
 }
 
 void spread_loops(Nest& nest, Expr member, Spreading how, Context& context) {
-  Spreader(nest, member, how, context).visit(nest.body);
+  Spreader spreader(nest, member, how, context);
+  spreader.deal_arrays(nest.body);
+  spreader.visit(nest.body);
 }
 
 }  // namespace gale::passes

@@ -87,7 +87,8 @@ class Surveyor {
     Block straight;
     for (const Stmt& stmt : block) {
       for (const Use& use : own_uses(stmt))
-        if (use.buffer()->is_global()) accesses_.push_back({use, static_cast<double>(weight)});
+        if (!use.buffer()->is_variable())
+          (use.buffer()->is_global() ? accesses_ : own_accesses_).push_back({use, static_cast<double>(weight)});
       std::int64_t steps = 1;
       if (stmt.is<For, While>()) {
         steps = stmt.is<For>() ? steps_of(*stmt.as<For>()) : 0;
@@ -151,6 +152,8 @@ class Surveyor {
           result_.is_contiguous &&
           (std::abs(constant_stride(use.access->index, x).value_or(2)) <= 1 || use.stmt->is<Atomic>());
     }
+    for (const auto& [use, weight] : own_accesses_)
+      if (use.writes && is_gathered(use, x)) result_.far_cost += static_cast<std::int64_t>(weight) * 8;
     if (accesses_.empty()) result_.element_bytes = 4;
     if (result_.y < 0) return;
     const Expr y = index_of(result_.y);
@@ -158,10 +161,14 @@ class Surveyor {
     for (const auto& [use, weight] : accesses_)
       if (!use.writes && uses(use.access->index, y))
         loads.emplace_back(use.buffer(), Polynomial::of(use.access->index));
-    // Clamps hide the shift, but several loads of one array along both axes are a neighbourhood all the same.
+    // Clamps hide the shift, but several loads of one array along both axes are a neighbourhood all the same, unless
+    // they are in different planes of it.
     result_.has_neighbours = std::ranges::any_of(loads, [&](const auto& load) {
+      const std::int64_t row = std::max(result_.extents[static_cast<std::size_t>(result_.x)],
+                                        std::abs(load.second.stride(y).value_or(Polynomial()).constant().value_or(0)));
       return std::ranges::count_if(loads, [&](const auto& other) {
-               return other.first == load.first && other.second.uses_any({x});
+               return other.first == load.first && other.second.uses_any({x}) &&
+                      std::abs((other.second - load.second).constant_term() / row) <= 16;
              }) >= 3;
     });
   }
@@ -221,17 +228,19 @@ class Surveyor {
     BufferSet seen;
     for (const For* loop : loops) {
       for (const auto& [buffer, uses] : uses_by_buffer(loop->body))
-        if (buffer->is_global() && !seen.insert(buffer).second && std::ranges::any_of(uses, &Use::reads))
+        if (!buffer->is_variable() && !seen.insert(buffer).second && std::ranges::any_of(uses, &Use::reads))
           team.has_passes = true;
       team.steps = std::max(team.steps, steps_of(*loop));
       for (const Use& use : uses_in(loop->body)) {
         if (!use.buffer()->is_global()) continue;
+        const double weight =
+            std::ranges::find(accesses_, use.access, [](const Weighted& known) { return known.use.access; })->weight;
         const bool is_indirect = uses_any(use.access->index, loaded);
         if (is_indirect && constant_stride(use.access->index, loop->index) == 1)
           entries = std::min(entries, context_.facts.peek(use.buffer()->bytes).value_or(entries * use.type.bytes()) /
                                           use.type.bytes());
-        along_loops += is_indirect && !uses(use.access->index, loop->index) ? 8 : traffic(use, loop->index);
-        along_axis += traffic_across(use, index_of(result_.x));
+        along_loops += weight * (is_indirect && !uses(use.access->index, loop->index) ? 8 : traffic(use, loop->index));
+        along_axis += weight * traffic_across(use, index_of(result_.x));
         team.is_aligned = team.is_aligned && is_aligned(use, loop->index);
         team.streams_along_axis =
             team.streams_along_axis ||
@@ -248,7 +257,7 @@ class Surveyor {
   const Nest& nest_;
   Context& context_;
   Survey result_;
-  std::vector<Weighted> accesses_;
+  std::vector<Weighted> accesses_, own_accesses_;   ///< To global arrays, and to the others.
   std::unordered_map<Expr, ExprSet> loaded_along_;  ///< By the index of an axis.
 };
 

@@ -96,6 +96,22 @@ class Vectoriser {
     return {access.buffer, vector(is_small ? low_half(access.index) : access.index), mask};
   }
 
+  /// Where the lanes share elements within one register's reach, as with `a[i / 2]`, loads that and permutes it.
+  Expr load_shared(const Access& from, Type type, Expr mask, Emitter& out) {
+    if (mask.type().is_vector() || divergence_.varies(first_lane(from.index))) return {};
+    const Polynomial first = Polynomial::of(first_lane(from.index));
+    std::vector<std::int64_t> offsets;
+    for (int lane = 0; lane < lanes_; ++lane) {
+      const Polynomial index = Polynomial::of(substitute(from.index, loop_.index, like(loop_.index, lane)));
+      offsets.push_back((index - first).constant().value_or(-1));
+      if (offsets.back() < 0 || offsets.back() >= lanes_) return {};
+    }
+    const Expr is_used =
+        lane_constants(boolean.with_lanes(lanes_), [&](int i) { return std::ranges::count(offsets, i) > 0; }, pool_);
+    return extract(out.load(contiguous(from, 1, mask & is_used), type.with_lanes(lanes_)),
+                   constants([&](int i) { return offsets[static_cast<std::size_t>(i)]; }));
+  }
+
   void emit(const Load& load, const Stmt&, Active active, Emitter& out) {
     const Type type = load.result.type(), wide = type.with_lanes(lanes_);
     const Access from = placed(load.from, type);
@@ -113,6 +129,8 @@ class Vectoriser {
       value = in_order(out.load(contiguous(from, *stride, active.mask & own_mask), wide), *stride);
     } else if (is_record(stride)) {
       value = load_fields(contiguous(from, 1, active.mask & own_mask), wide, *stride, out);
+    } else if (const Expr shared = load_shared(from, type, active.mask & own_mask, out)) {
+      value = shared;
     } else {
       value = out.load(gathering(from, type, active.mask & own_mask), wide);
     }

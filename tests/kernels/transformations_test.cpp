@@ -6,7 +6,9 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstddef>
 #include <functional>
 #include <limits>
 #include <string>
@@ -160,6 +162,67 @@ void two_bounds(const FloatArray& in, FloatArray& out, int m, int n) {
     for (unsigned j = 0; j < static_cast<unsigned>(n) && j <= static_cast<unsigned>(i - 1); ++j) sum += 16 * in[j];
     out[i] = sum;
   }
+}
+
+template <class Index>
+void unsigned_tests(const FloatArray& in, FloatArray& out, int m, int n) {
+  const auto at = [&](Index j) { return in[static_cast<int>(j)]; };
+  const auto end = static_cast<Index>(n);
+  for (int i : parallel(m)) {
+    const auto own = static_cast<Index>(i);
+    float sum = 0;
+    for (Index j = 3; j <= own; ++j) sum += at(j);
+    for (Index j = own; j < end; j += 4) sum += 2 * at(j);
+    for (Index j = own; j <= 40; j += 3) sum += 4 * at(j);
+    for (Index j = own; j-- > 0;) sum += 8 * at(j);
+    for (Index j = own; j > end; --j) sum += 16 * at(j);
+    for (Index j = own; j >= 5; j -= 5) sum += 32 * at(j);
+    Index j = own - 20;  // It may pass through zero.
+    for (; j != end + own; ++j) sum += j < end ? 64 * at(j) : 1;
+    out[i] = sum + at(j);
+  }
+}
+
+/// The counter steps over the bound and wraps, and meets it on a later lap.
+void laps(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m))
+    for (unsigned j = 0; j < ~0U - (static_cast<unsigned>(n) << 29); j += 0x60000000) out[i] += in[i];
+}
+
+void row_of_sums(const FloatArray& in, FloatArray& out, int m, int /*n*/) {
+  for (int i : parallel(m)) {
+    std::array<float, 100> sums{};
+    for (int k = 0; k < m; ++k)
+      for (int j = 0; j < 100; ++j) sums[j] += in[i * 100 + k % 100] * in[k * 100 + j];
+    for (int j = 0; j < 100; ++j) out[i * 100 + j] = sums[j] - 1;
+  }
+}
+
+void product_in_place(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    const float scale = in[i];
+    std::array<float, 128> row;
+    for (int j = 0; j < n; ++j) {
+      row[j] = 0;
+      for (int k = 0; k < n; ++k) row[j] += (out[i * n + k] + in[i * n + k]) * in[k * n + j];
+    }
+    for (int j = 0; j < n; ++j) out[i * n + j] = scale * row[j];
+  }
+}
+
+template <int Shift>
+void buffered_rows(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    std::array<float, 1024> row;
+    float sum = 0;
+    for (int j = 0; j < n; ++j) sum += row[j] = in[i * n + j] * in[j];
+    for (int j = 0; j < n - Shift; ++j) out[i * n + j] = sum - row[j + Shift];
+  }
+}
+
+void doubled_in_size(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m))
+    for (int j : parallel(n)) out[i * n + j] = in[i / 2 * n + j / 2] + 4 * in[(j + 1) / 4];
 }
 
 void row_scans(const FloatArray& in, FloatArray& out, int m, int n) {
@@ -363,6 +426,31 @@ TEST_F(Transformations, ALoopWhoseTestLooksAheadIsCounted) {
 
 TEST_F(Transformations, ALoopWithTwoBoundsIsCounted) {
   for (const int columns : {2, 30, 99}) EXPECT_THAT(checked(two_bounds, 50, columns), Not(HasSubstr("not known")));
+}
+
+TEST_F(Transformations, UnsignedLoopsAreCountedUnlessTheyMayLap) {
+  for (const Kernel loops : {unsigned_tests<unsigned>, unsigned_tests<std::size_t>})
+    for (const int columns : {2, 30, 99}) EXPECT_THAT(checked(loops, 70, columns), Not(HasSubstr("not known")));
+  EXPECT_THAT(checked(laps, 70, 1), HasSubstr("not known"));
+}
+
+TEST_F(Transformations, AProductIntoARowBufferIsTiled) {
+  EXPECT_THAT(checked(row_of_sums, 301, 100), testing::AllOf(HasSubstr("removes the array"), HasSubstr("stage(")));
+  for (const int columns : {77, 128})
+    EXPECT_THAT(checked(product_in_place, 301, columns), testing::AllOf(HasSubstr("scratch"), HasSubstr("stage(")));
+}
+
+TEST_F(Transformations, ATeamDividesARowBufferThatEachStepKeepsTo) {
+  for (const int columns : {203, 1024}) {
+    const std::string explanation = checked(buffered_rows<0>, 301, columns);
+    if (has_teams()) EXPECT_THAT(explanation, HasSubstr("spread("));
+    for (int rank = 0; rank < 4; ++rank) checked(buffered_rows<1>, 301, columns, rank);
+  }
+}
+
+TEST_F(Transformations, LanesThatShareElementsLoadThemOnce) {
+  EXPECT_THAT(checked(doubled_in_size, 70, 256), Not(HasSubstr("lane by lane")));
+  checked(doubled_in_size, 71, 203);
 }
 
 TEST_F(Transformations, RecordsNeedNoGathers) {

@@ -198,7 +198,7 @@ KernelSource generate_kernel(std::uint64_t seed) {
   } else if (seed % 8 == 2) {
     draft.overlap.reset();
     const std::size_t output = input_count + random.below(input_count);
-    writing(draft, {output}, [&] { windows(draft, output); });
+    writing(draft, {output}, [&] { seed % 16 == 2 ? windows(draft, output) : row_buffers(draft, output); });
   } else {
     nests(draft, random.pick({1, 1, 1, 1, 2, 2, 3}));
   }

@@ -40,14 +40,18 @@ Bounds random_bounds(Draft& draft, const Loop& loop, Type index_type) {
   return bounds;
 }
 
-/// $0 is the index's type and $1 its name; $2 to $4 are the begin, the end and the step.
-const char* header_pattern(const Loop& loop, const Bounds& bounds, Type index_type) {
+/// $0 is the index's type and $1 its name; $2 to $4 are the begin, the end and the step. `style` picks among tests.
+const char* header_pattern(const Loop& loop, const Bounds& bounds, Type index_type, int style) {
   if (loop.is_parallel) {
     if (bounds.step < 0) return "for ($0 $1 : parallel($3 - 1, $2 - 1, $4)) {";
     if (bounds.step > 1) return "for ($0 $1 : parallel($0($2), $3, $4)) {";
     return bounds.begin == 0 && loop.begin.empty() ? "for ($0 $1 : parallel($0($3))) {"
                                                    : "for ($0 $1 : parallel($0($2), $0($3))) {";
   }
+  if (bounds.step > 0 && style == 0) return "if ($3 > $2) for ($0 $1 = $2; $1 <= $0($3 - 1); $1 += $4) {";
+  if (bounds.step == 1 && style == 1) return "for ($0 $1 = $2; $1 != $0(std::max<int>($2, $3)); ++$1) {";
+  if (bounds.step < 0 && bounds.begin >= -bounds.step && style < 4)
+    return "if ($3 > 0) for ($0 $1 = $3 - 1; $1 >= $2; $1 += $4) {";
   if (bounds.step > 0) return "for ($0 $1 = $2; $1 < $0($3); $1 += $4) {";
   return is_signed(index_type) ? "for ($0 $1 = $3 - 1; $1 >= $2; $1 += $4) {" : "for ($0 $1 = $3; $1-- > $2;) {";
 }
@@ -70,7 +74,7 @@ void write_loop(Draft& draft, const Loop& loop, const std::function<void()>& bod
   const Type type = draft.random.pick({Type::int32, Type::int32, Type::int32, Type::uint32, Type::int64, Type::uint64});
   const Bounds bounds = random_bounds(draft, loop, type);
   const std::string index = draft.fresh_name(loop.is_parallel ? "i" : "j");
-  draft.out.line(header_pattern(loop, bounds, type),
+  draft.out.line(header_pattern(loop, bounds, type, draft.name_count % 7),
                  {type == Type::uint64 ? "size_t" : name_of(type), index,
                   loop.begin.empty() ? std::to_string(bounds.begin) : loop.begin, bounds.end, bounds.step});
   scoped(draft, [&] {

@@ -22,7 +22,70 @@ class Windows {
          [&] { random_.percent(50) ? innermost() : loop(random_extent(draft_), true, innermost); });
   }
 
+  void write_buffered() {
+    const Extent row = random_.percent(50) ? literal(random_.between(33, 140)) : random_extent(draft_);
+    const auto innermost = [&] { buffered_iteration(row); };
+    loop(literal(random_.between(1, 40)), true,
+         [&] { random_.percent(75) ? innermost() : loop(literal(random_.between(1, 3)), true, innermost); });
+  }
+
  private:
+  static Extent literal(int value) { return {std::to_string(value), value}; }
+
+  void plain_loop(const Extent& extent, const std::function<void()>& body) {
+    write_loop(draft_, {.extent = extent, .is_parallel = false, .irregular_percent = 0}, body);
+  }
+
+  void buffered_iteration(const Extent& row) {
+    if (random_.percent(30)) draft_.publish(term());
+    const std::string name = draft_.fresh_name("row");
+    Accumulator cell = variable_accumulator(draft_, type_);
+    cell.position.clear();
+    const auto at = [&](const Axis& axis) {
+      cell.target.text = splice("$0[$1]", {name, axis.position});
+      return cell;
+    };
+    const auto along_row = [&](const std::function<void(const Axis&)>& body) {
+      const auto step = [&] { body(Axis(draft_.scope.axes.back())); };
+      random_.percent(85) ? plain_loop(row, step) : loop(row, false, step);
+    };
+    const bool starts_as_zeros = random_.percent(40);
+    draft_.out.line("$0 $1[$2]$3;", {name_of(type_), name, std::max(row.value, 1) + random_.pick({0, 0, 0, 7}),
+                                     starts_as_zeros ? " = {}" : ""});
+    if (!starts_as_zeros) plain_loop(row, [&] { initialize(draft_, at(draft_.scope.axes.back())); });
+
+    const Extent steps = literal(random_.between(17, 24));
+    const int form = random_.between(0, 2);
+    if (form == 0) {
+      plain_loop(steps, [&] { along_row([&](const Axis& j) { accumulate(draft_, at(j), term()); }); });
+    } else if (form == 1) {
+      along_row([&](const Axis& j) { plain_loop(steps, [&] { accumulate(draft_, at(j), term()); }); });
+    } else {
+      const Accumulator total = variable_accumulator(draft_, type_);
+      along_row([&](const Axis& j) {
+        accumulate(draft_, at(j), term());
+        accumulate(draft_, total, at(j).target);
+      });
+      publish(draft_, total);
+    }
+
+    const std::vector<Expression> results = draft_.scope.unobserved;
+    along_row([&](const Axis& j) {
+      draft_.scope.unobserved = results;
+      if (random_.percent(75) || row.value > 140) {
+        draft_.publish(at(random_.percent(70) ? j : nearby(j)).target);
+      } else {
+        const Accumulator total = variable_accumulator(draft_, type_);
+        plain_loop(row, [&] {
+          const Expression element = at(draft_.scope.axes.back()).target;
+          accumulate(draft_, total, draft_.arithmetic.combine(element, '*', operand()));
+        });
+        publish(draft_, total);
+      }
+      store(draft_, random_cell(draft_, output_, draft_.scope.axes), result(draft_, type_));
+    });
+  }
+
   Axis any_axis() { return random_.pick(draft_.scope.axes); }
 
   /// A position, or the sum or difference of two, and a small step aside.
@@ -104,5 +167,6 @@ class Windows {
 }  // namespace
 
 void windows(Draft& draft, std::size_t output) { Windows(draft, output).write(); }
+void row_buffers(Draft& draft, std::size_t output) { Windows(draft, output).write_buffered(); }
 
 }  // namespace gale::fuzz
