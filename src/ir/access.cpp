@@ -1,60 +1,12 @@
 #include "ir/access.hpp"
 
 #include "ir/build.hpp"
+#include "ir/footprint.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace gale::ir {
 namespace {
-
-Polynomial byte_offset(const Access& access, Type type) {
-  return Polynomial::of(access.index) * Polynomial(type.bytes());
-}
-
-std::int64_t width(Type type) { return std::int64_t{type.bytes()} * type.lanes; }
-
-/// One loop's share of an index.
-struct Dimension {
-  Expr stride, extent;
-};
-
-/// Accesses that differ only by constants, as `origin + sum of stride * index + [0, bytes)`.
-struct Footprint {
-  Polynomial origin;
-  std::int64_t bytes;
-  std::vector<Dimension> dimensions;  ///< By increasing size of stride.
-};
-
-/// `inner` values change within one iteration: only the `loops` among them can be analysed.
-std::optional<Footprint> footprint(std::span<const Use> uses, std::span<const Axis> loops, const ExprSet& inner,
-                                   Facts& facts) {
-  Pool& pool = uses[0].access->index.pool();
-  const Polynomial shape = byte_offset(*uses[0].access, uses[0].type).without_constant();
-  Range reach{full_range(i64).high, full_range(i64).low};
-  for (const Use& use : uses) {
-    const std::optional<std::int64_t> offset = (byte_offset(*use.access, use.type) - shape).constant();
-    if (!offset || std::abs(*offset / 2) > std::int64_t{1} << 60) return std::nullopt;
-    reach = {std::min(reach.low, *offset), std::max(reach.high, *offset + width(use.type))};
-  }
-  Footprint result{shape + Polynomial(reach.low), reach.high - reach.low, {}};
-  for (const Axis& loop : loops) {
-    const std::optional<Polynomial> stride = shape.stride(loop.index);
-    if (!stride || stride->uses_any(inner)) return std::nullopt;
-    if (stride->is_zero()) continue;
-    result.origin = result.origin - *stride * Polynomial::of(loop.index);
-    // A triangular loop stays within the range of its index.
-    const bool is_fixed = !uses_any(loop.extent, inner);
-    result.dimensions.push_back({stride->to_expr(pool), is_fixed ? loop.extent : pool.index(loop.extent.range().high)});
-  }
-  if (result.origin.uses_any(inner)) return std::nullopt;
-  std::ranges::stable_sort(result.dimensions, {}, [&](const Dimension& dimension) {
-    // With a stride of one element now, a symbol is still more likely to be the larger.
-    const std::int64_t now = facts.peek(maximum(dimension.stride, negate(dimension.stride))).value_or(0);
-    return std::pair(now == 0 ? full_range(i64).high : now, !dimension.stride.is(Op::constant));
-  });
-  return result;
-}
 
 /// `a <= b`, with their common terms cancelled so that it folds more often.
 Expr at_most(Expr a, Expr b) { return ~less(Polynomial::of(b - a).to_expr(a.pool()), 0); }
@@ -73,8 +25,7 @@ std::vector<Axis> counted_loops(Statements statements) {
   return loops;
 }
 
-Expr extent_if_run(const For& loop) {
-  const Expr extent = loop.extent;
+Expr extent_if_run(Expr extent) {
   if (!extent.is(Op::max)) return extent;
   return extent[0].is_constant(0) ? extent[1] : extent[1].is_constant(0) ? extent[0] : extent;
 }
@@ -136,23 +87,26 @@ bool is_distinct(std::span<const Use> uses, std::span<const Axis> axes, Statemen
     loops.push_back(axis);
     if (facts.peek(axis.extent)) is_empty = is_empty | less(axis.extent, 1);
   }
-  const std::optional<Footprint> shape = footprint(uses, loops, inner, facts);
   const Polynomial first = Polynomial::of(uses[0].access->index);
   const auto moves = [&](const Axis& axis) {
     return axis.extent.range().high <= 1 || first.stride(axis.index) != Polynomial();
   };
-  if (!shape || !std::ranges::all_of(axes, moves)) return false;
-
-  Expr holds = pool.truth(true);
-  Expr reach = pool.index(shape->bytes);
-  for (const auto& [stride, extent] : shape->dimensions) {
-    if (extent.range().high > std::int64_t{1} << 56 && !facts.peek(extent)) return false;
-    const Expr size = stride.range().low >= 0 ? stride : maximum(stride, negate(stride));
-    holds = holds & (at_most(reach, size) | less(extent, 2));
-    reach = reach + size * (extent - 1);
-    if (facts.peek(extent)) is_empty = is_empty | less(extent, 1);
-  }
-  return facts.assume(holds | is_empty);
+  const auto steps_over = [&](const std::optional<Footprint>& shape) {
+    if (!shape) return false;
+    Expr holds = pool.truth(true), is_unused = is_empty;
+    Expr reach = pool.index(shape->bytes);
+    for (const auto& [stride, extent] : shape->dimensions) {
+      if (extent.range().high > std::int64_t{1} << 56 && !facts.peek(extent)) return false;
+      const Expr size = stride.range().low >= 0 ? stride : maximum(stride, negate(stride));
+      holds = holds & (at_most(reach, size) | less(extent, 2));
+      reach = reach + size * (extent - 1);
+      if (facts.peek(extent)) is_unused = is_unused | less(extent, 1);
+    }
+    return facts.assume(holds | is_unused);
+  };
+  return std::ranges::all_of(axes, moves) && (steps_over(footprint(uses, loops, inner, facts)) ||
+                                              steps_over(footprint_by_strides(uses, loops, axes, inner, facts)) ||
+                                              steps_over(footprint_by_ends(uses, loops, axes, inner, facts)));
 }
 
 Expr overwrites(Statements statements, const Buffer* buffer, Facts& facts) {

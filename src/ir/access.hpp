@@ -20,7 +20,7 @@ struct Axis {
 std::vector<Axis> counted_loops(Statements statements);
 
 /// Within a loop, `max(0, n)` iterations are `n`.
-Expr extent_if_run(const For& loop);
+Expr extent_if_run(Expr extent);
 
 /// The values that can differ between iterations of the `axes`: their indices, and all that `body` defines.
 ExprSet changing_values(Statements body, std::span<const Axis> axes);

@@ -2,6 +2,7 @@
 
 #include "passes/canonicalise.hpp"
 #include "passes/check_parallel.hpp"
+#include "passes/ownership.hpp"
 #include "passes/promote.hpp"
 #include "passes/scattered_updates.hpp"
 #include "passes/searches.hpp"
@@ -121,7 +122,11 @@ class Resolver {
     std::erase_if(contended_, [&](const auto& entry) {
       const bool has_atomics =
           std::ranges::any_of(all_[entry.first], [](const Use& use) { return use.stmt->is<Atomic>(); });
-      return nest_.axes.empty() || (!has_atomics && are_distinct(entry.second, nest_.axes, nest_.body));
+      const auto is_owned = [&](const Use& use) {
+        return uses_any(use.access->index, changing_) && is_also_assigned(use, nest_.body);
+      };
+      return nest_.axes.empty() || (!has_atomics && (are_distinct(entry.second, nest_.axes, nest_.body) ||
+                                                     std::ranges::all_of(entry.second, is_owned)));
     });
   }
 

@@ -50,6 +50,27 @@ class Contents {
   std::map<const Buffer*, std::unordered_map<Expr, Entry>, OlderBufferFirst> known_;
 };
 
+/// Cancels the start of a block against its end, as in `min(b + 64, n) - b`, so that the range shows its length.
+Expr cancelled(Expr extent) {
+  if (extent.is(Op::constant)) return extent;
+  Pool& pool = extent.pool();
+  const Polynomial whole = Polynomial::exactly(extent);
+  Expr best = whole.to_expr(pool, extent.type());
+  contains(extent, [&](Expr node) {
+    if (!node.is(Op::min) || node.type().is_float()) return false;
+    const Polynomial rest = whole - Polynomial::exactly(node);
+    const Expr a = (rest + Polynomial::exactly(node[0])).to_expr(pool),
+               b = (rest + Polynomial::exactly(node[1])).to_expr(pool);
+    const auto is_small = [](Expr value) {
+      return value.range().within({-(std::int64_t{1} << 61), std::int64_t{1} << 61});
+    };
+    if (!(a.is(Op::constant) || b.is(Op::constant)) || !is_small(a) || !is_small(b)) return false;
+    best = resize(minimum(a, b), extent.type());
+    return true;
+  });
+  return best.range().high < extent.range().high ? best : extent;
+}
+
 class Forwarder {
  public:
   Forwarder(Pool& pool, Recognise recognise) : pool_(pool), recognise_(recognise) {}
@@ -163,6 +184,7 @@ class Forwarder {
       return;
     }
     For& counted = *stmt.as<For>();
+    counted.extent = cancelled(counted.extent);
     if (counted.kind == Loop::parallel) parallel_.push_back({counted.index, counted.extent});
     run(counted.body, inside);
     if (counted.kind == Loop::parallel) parallel_.pop_back();

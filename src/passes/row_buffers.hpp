@@ -4,9 +4,9 @@
 
 namespace gale::passes {
 
-/// An array that each iteration declares keeps the loops over it from becoming axes. Where those loops can be one axis,
-/// the array becomes a variable. Otherwise, if a product then gets one, it moves to scratch memory and the nest is cut
-/// between the loops.
+/// What an iteration keeps for a whole row, an array or a total, stops the loops along the row from becoming axes.
+/// Where those loops can be one axis, the array becomes a variable. Otherwise, if a product then gets an axis, the nest
+/// is cut around it, and the rows pass through scratch memory.
 void open_row_buffers(Block& block, Context& context);
 
 }  // namespace gale::passes

@@ -32,6 +32,20 @@ const Accumulate* find_search(const For& loop, const BufferSet& reductions) {
   return nullptr;
 }
 
+/// Leaves out the loads that no step's write can reach, such as those of another row.
+std::vector<Use> near_writes(const std::vector<Use>& uses, const For& loop) {
+  const ExprSet inner = defined_values(loop.body);
+  const Expr other_step = loop.index.pool().counter(loop.extent);
+  std::vector<Use> near;
+  std::ranges::copy_if(uses, std::back_inserter(near), [&](const Use& use) {
+    const Access then = element(use.buffer(), substitute(use.access->index, loop.index, other_step));
+    return use.writes || uses_any(use.access->index, inner) || std::ranges::any_of(uses, [&](const Use& write) {
+             return write.writes && may_overlap(then, use.type, *write.access, write.type);
+           });
+  });
+  return near;
+}
+
 /// Whether a loop may fill an array of the iteration's own, of which each member then holds only its elements.
 enum class Dealing : std::uint8_t { no, yes };
 
@@ -46,7 +60,7 @@ bool can_spread(const For& loop, const BufferSet& reductions, Dealing dealing, C
     if (buffer->is_shared())
       return std::ranges::all_of(its, [](const Use& use) { return use.stmt->is<Atomic>(); })
                  ? loop.kind == Loop::parallel || buffer->space == Space::group
-                 : is_distinct(its, {&axis, 1}, loop.body, context.facts);
+                 : is_distinct(near_writes(its, loop), {&axis, 1}, loop.body, context.facts);
     return buffer->is_variable() ? is_free_sum(its, reductions.contains(buffer) || context.options.math != Math::strict)
                                  : dealing == Dealing::yes;
   });
@@ -75,7 +89,7 @@ bool can_deal(const Block& body, const std::vector<const For*>& loops) {
   });
 }
 
-/// Members do not wait for each other, so whatever one writes, only the same one may touch.
+/// Whether members need not wait for each other: whatever one writes, only the same one touches.
 bool keeps_to_own_elements(const Block& body, const std::vector<const For*>& loops, Pool& pool) {
   std::unordered_map<const Stmt*, const For*> loop_of;
   for (const For* loop : loops) walk(loop->body, [&](const Stmt& stmt) { loop_of[&stmt] = loop; });
@@ -107,6 +121,7 @@ class Spreader {
       : loops_(find_spreadable(nest, context)),
         reductions_(reduction_variables(nest)),
         written_(written_buffers(nest.body)),
+        waits_(!keeps_to_own_elements(nest.body, loops_, context.pool)),
         member_(member),
         size_(how.size),
         width_(how.width),
@@ -136,7 +151,9 @@ class Spreader {
       Emitter out(pool_, result, stmt.where);
       if (std::ranges::count(loops_, stmt.as<For>()) > 0) {
         const For& loop = *stmt.as<For>();
+        if (waits_) out.add(Barrier{});
         find_search(loop, reductions_) != nullptr ? spread_search(loop, out) : spread(loop, out);
+        if (waits_) out.add(Barrier{});
         continue;
       }
       for (Block* inner : blocks_of(stmt)) visit(*inner);
@@ -257,6 +274,7 @@ class Spreader {
 
   std::vector<const For*> loops_;
   BufferSet reductions_, written_;
+  bool waits_;  ///< For each other, around each of the loops.
   Expr member_;
   int size_, width_, depth_, most_kept_;
   Pool& pool_;
@@ -292,7 +310,9 @@ std::vector<const For*> find_spreadable(const Nest& nest, Context& context) {
   }();
   const bool mixes_atomics = std::ranges::any_of(
       uses_in(nest.body), [&](const Use& use) { return atomically.contains(use.buffer()) && !use.stmt->is<Atomic>(); });
-  return !mixes_atomics && keeps_to_own_elements(nest.body, loops, context.pool) ? loops : std::vector<const For*>();
+  // The lanes of a CPU wait for each other at no cost.
+  const bool is_ordered = context.target.is_cpu() || keeps_to_own_elements(nest.body, loops, context.pool);
+  return !mixes_atomics && is_ordered ? loops : std::vector<const For*>();
 }
 
 void spread_loops(Nest& nest, Expr member, Spreading how, Context& context) {

@@ -144,7 +144,9 @@ class Surveyor {
       result_.element_bytes = std::max(result_.element_bytes, use.type.bytes());
       const std::int64_t stride = std::abs(constant_stride(use.access->index, x).value_or(0));
       const std::int64_t cycles = stride > longest_record ? (use.writes ? 8 : 3) : is_gathered(use, x) ? 2 : stride / 8;
-      result_.far_cost += static_cast<std::int64_t>(weight) * cycles;
+      // Lanes that have left an uneven loop still pay for its long strides.
+      const bool has_idle_lanes = result_.has_uneven_loops && stride > longest_record;
+      result_.far_cost += static_cast<std::int64_t>(weight) * cycles * (has_idle_lanes ? 2 : 1);
       result_.has_records = result_.has_records || (stride > 1 && stride <= longest_record);
       result_.loops_share_loads = result_.loops_share_loads || (weight > 1 && !uses(use.access->index, x));
       result_.is_aligned = result_.is_aligned && is_aligned(use, x);
@@ -239,8 +241,12 @@ class Surveyor {
         if (is_indirect && constant_stride(use.access->index, loop->index) == 1)
           entries = std::min(entries, context_.facts.peek(use.buffer()->bytes).value_or(entries * use.type.bytes()) /
                                           use.type.bytes());
-        along_loops += weight * (is_indirect && !uses(use.access->index, loop->index) ? 8 : traffic(use, loop->index));
-        along_axis += weight * traffic_across(use, index_of(result_.x));
+        const double along = is_indirect && !uses(use.access->index, loop->index) ? 8 : traffic(use, loop->index),
+                     across = traffic_across(use, index_of(result_.x));
+        // What is gathered either way says nothing.
+        const double counts = is_indirect && along == across ? 0 : weight;
+        along_loops += counts * along;
+        along_axis += counts * across;
         team.is_aligned = team.is_aligned && is_aligned(use, loop->index);
         team.streams_along_axis =
             team.streams_along_axis ||

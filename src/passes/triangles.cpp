@@ -24,7 +24,7 @@ std::optional<Stretch> stretch_of(const For& loop, std::span<const Axis> axes, P
   const Expr zero = pool.index(0);
   const std::optional<double> mean = mean_of(maximum(loop.extent, zero), axes);
   if (!mean) return std::nullopt;
-  const Expr extent = extent_if_run(loop);
+  const Expr extent = extent_if_run(loop.extent);
   // A loop that shrinks as an axis grows is taken to start further on.
   Expr begin = zero;
   for (const Axis& axis : axes)

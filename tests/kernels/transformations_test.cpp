@@ -220,6 +220,60 @@ void buffered_rows(const FloatArray& in, FloatArray& out, int m, int n) {
   }
 }
 
+void attention(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    std::array<float, 130> weights;
+    float largest = 0, total = 0;
+    for (int j = 0; j < m; ++j) {
+      float score = 0;
+      for (int k = 0; k < n; ++k) score += in[i * n + k] * in[j * n + k];
+      largest = std::max(largest, weights[j] = score);
+    }
+    for (int j = 0; j < m; ++j) total += weights[j] -= largest;
+    for (int k = 0; k < n; ++k) {
+      float sum = 0;
+      for (int j = 0; j < m; ++j) sum += weights[j] * in[j * n + k];
+      out[i * n + k] = sum - total;
+    }
+  }
+}
+
+void eliminate_along_rows(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m))
+    for (int k = 0; k < n; ++k) {
+      const float pivot = std::min(out[i * n + k], 2.0f);
+      for (int j = k + 1; j < n; ++j) out[i * n + j] += pivot * in[k * n + j];
+    }
+}
+
+void blocked_sums(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int block : parallel((m + 31) / 32)) {
+    const int begin = block * 32, end = std::min(begin + 32, m);
+    for (int k = 0; k < 20; ++k)
+      for (int i = begin; i < end; ++i)
+        for (int j = 0; j < n; ++j) out[i * n + j] += in[k * n + j];
+    for (int i = begin; i < end; ++i)
+      for (int j = 0; j < n; ++j) out[i * n + j] += in[i];
+  }
+}
+
+void packed_triangle(const FloatArray& in, FloatArray& out, int m, int /*n*/) {
+  for (int i : parallel(m)) {
+    const int start = i * (i + 1) / 2;
+    for (int j = 0; j <= i; ++j) out[start + j] = 0;
+    for (int k = 0; k < 20; ++k)
+      for (int j = 0; j <= i; ++j) out[start + j] += in[k * m + i] * in[k * m + j];
+  }
+}
+
+/// Each iteration clears a stretch of its own, and adds to one that they all share.
+void own_and_shared(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(1, m)) {
+    for (int j = 0; j < n; ++j) out[i * n + j] = 0;
+    for (int j = 0; j < n; ++j) out[j] += in[i * n + j];
+  }
+}
+
 void doubled_in_size(const FloatArray& in, FloatArray& out, int m, int n) {
   for (int i : parallel(m))
     for (int j : parallel(n)) out[i * n + j] = in[i / 2 * n + j / 2] + 4 * in[(j + 1) / 4];
@@ -438,6 +492,8 @@ TEST_F(Transformations, AProductIntoARowBufferIsTiled) {
   EXPECT_THAT(checked(row_of_sums, 301, 100), testing::AllOf(HasSubstr("removes the array"), HasSubstr("stage(")));
   for (const int columns : {77, 128})
     EXPECT_THAT(checked(product_in_place, 301, columns), testing::AllOf(HasSubstr("scratch"), HasSubstr("stage(")));
+  for (const int columns : {77, 128})
+    EXPECT_THAT(checked(attention, 130, columns), testing::ContainsRegex("stage\\((.*\n)+.*stage\\("));
 }
 
 TEST_F(Transformations, ATeamDividesARowBufferThatEachStepKeepsTo) {
@@ -446,6 +502,13 @@ TEST_F(Transformations, ATeamDividesARowBufferThatEachStepKeepsTo) {
     if (has_teams()) EXPECT_THAT(explanation, HasSubstr("spread("));
     for (int rank = 0; rank < 4; ++rank) checked(buffered_rows<1>, 301, columns, rank);
   }
+}
+
+TEST_F(Transformations, SumsIntoAnIterationsOwnElementsAreNotAtomic) {
+  for (const Kernel sums : {eliminate_along_rows, blocked_sums, packed_triangle})
+    for (const int columns : {77, 128}) EXPECT_THAT(checked(sums, 130, columns), Not(HasSubstr("atomic")));
+  if (is_cpu()) EXPECT_THAT(checked(eliminate_along_rows, 130, 128), HasSubstr("spread("));
+  for (int rank = 0; rank < 4; ++rank) checked(own_and_shared, 3001, 77, rank);
 }
 
 TEST_F(Transformations, LanesThatShareElementsLoadThemOnce) {

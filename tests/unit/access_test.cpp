@@ -111,7 +111,76 @@ class RandomNest {
   Evaluator values_;
 };
 
+/// Each iteration of a loop over `i` makes two stores, each in two loops of its own that may form a triangle.
+class RandomPasses {
+ public:
+  explicit RandomPasses(std::uint64_t seed) : random_(seed) {
+    const Buffer* buffer = pool_.array(Space::global, pool_.variable(i64));
+    const Expr row = axis_.index * (random_.one_in(2) ? n_ : pool_.index(1)) * random_.between(-9, 30);
+    const Expr stride = random_stride();
+    for (int pass = 0; pass < 2; ++pass) {
+      const Expr outer = random_extent(), k = pool_.counter(outer);
+      const Expr inner = random_extent() + k * random_.between(-1, 1), j = pool_.counter(inner);
+      const Expr index = row + k * (random_.one_in(3) ? random_stride() : stride) + j * random_stride();
+      const Block store{{Store{element(buffer, index + random_.below(2)), pool_.constant(i32, 0)}}};
+      body_.push_back({For{Loop::serial, k, outer, {{For{Loop::serial, j, inner, store}}}}});
+    }
+  }
+
+  std::string text() const { return print(body_); }
+
+  bool is_said_distinct(Bits n) {
+    facts_.add_symbol(n_, n);
+    return is_distinct(uses_in(body_), {&axis_, 1}, body_, facts_);
+  }
+
+  /// Whether the guards hold, and yet two iterations store to one element.
+  bool is_wrong_for(Bits n) {
+    values_.set(n_, n);
+    if (!std::ranges::all_of(facts_.guards(), [&](Expr guard) { return values_(guard) == 1; })) return false;
+    std::map<Bits, Bits> owners;
+    const std::function<bool(const Stmt&)> clashes = [&](const Stmt& stmt) {
+      const For* loop = stmt.as<For>();
+      if (loop == nullptr)
+        return owners.emplace(values_(stmt.as<Store>()->to.index), values_(axis_.index)).first->second !=
+               values_(axis_.index);
+      for (Bits step = 0; step < values_(loop->extent); ++step) {
+        values_.set(loop->index, step);
+        if (std::ranges::any_of(loop->body, clashes)) return true;
+      }
+      return false;
+    };
+    return clashes({For{Loop::serial, axis_.index, axis_.extent, body_}});
+  }
+
+ private:
+  Expr random_extent() { return random_.one_in(3) ? n_ : pool_.index(random_.between(0, 4)); }
+  Expr random_stride() {
+    return (random_.one_in(5) ? n_ : pool_.index(1)) * random_.pick(std::array{-1, 0, 1, 1, 4, 64});
+  }
+
+  test::Random random_;
+  Pool pool_;
+  Expr n_ = pool_.variable(i64, RandomNest::sizes);
+  Axis axis_{pool_.counter(pool_.index(3)), pool_.index(3)};
+  Block body_;
+  Facts facts_;
+  Evaluator values_;
+};
+
 constexpr int nests = 3000;
+
+TEST(Accesses, InSeveralLoopsAreDistinctForEverySizeThatPassesTheGuards) {
+  int proved = 0;
+  for (int seed = 0; seed < 3 * nests; ++seed) {
+    RandomPasses passes(seed);
+    if (!passes.is_said_distinct(seed % (RandomNest::sizes.high + 1))) continue;
+    ++proved;
+    for (Bits n = RandomNest::sizes.low; n <= RandomNest::sizes.high; ++n)
+      ASSERT_FALSE(passes.is_wrong_for(n)) << "seed " << seed << ", n = " << n << '\n' << passes.text();
+  }
+  EXPECT_GT(proved, nests / 2);
+}
 
 TEST(Accesses, AreDistinctForEverySizeThatPassesTheGuards) {
   int proved = 0;

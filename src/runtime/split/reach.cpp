@@ -95,7 +95,7 @@ Range range_of(Expr expr, Reach::Ranges& known) {
   return known[expr] = range;
 }
 
-Expr last_index(const ir::For& loop) { return resize(extent_if_run(loop), ir::i64) - 1; }
+Expr last_index(const ir::For& loop) { return resize(extent_if_run(loop.extent), ir::i64) - 1; }
 
 /// An index at the first and last steps of the loops whose lengths vary, as in a window that shrinks at the edges.
 /// Intervals alone would not see that such a loop's start and length cancel.

@@ -19,7 +19,7 @@ void contraction(Draft& draft, std::size_t output);
 /// Each iteration goes through a row or a window, whose bounds, tests and borders are comparisons between positions.
 /// It reads all the inputs, so none may overlap the output.
 void windows(Draft& draft, std::size_t output);
-/// The same, by way of an array that each iteration declares, fills and reads.
+/// The same, in several passes over a row: an array that each iteration declares, or its part of the output.
 void row_buffers(Draft& draft, std::size_t output);
 
 /// Neighbouring nests over the same one or two extents, which fusion may or may not join.

@@ -24,8 +24,8 @@ class Windows {
 
   void write_buffered() {
     const Extent row = random_.percent(50) ? literal(random_.between(33, 140)) : random_extent(draft_);
-    const auto innermost = [&] { buffered_iteration(row); };
-    loop(literal(random_.between(1, 40)), true,
+    const auto innermost = [&] { random_.percent(65) ? buffered_iteration(row) : iteration_in_place(row); };
+    loop(literal(random_.percent(50) ? random_.between(32, 36) : random_.between(1, 31)), true,
          [&] { random_.percent(75) ? innermost() : loop(literal(random_.between(1, 3)), true, innermost); });
   }
 
@@ -34,6 +34,53 @@ class Windows {
 
   void plain_loop(const Extent& extent, const std::function<void()>& body) {
     write_loop(draft_, {.extent = extent, .is_parallel = false, .irregular_percent = 0}, body);
+  }
+
+  Expression sum_of_products(const Axis& column, const Extent& steps) {
+    const Accumulator total = variable_accumulator(draft_, type_);
+    plain_loop(steps, [&] {
+      const auto factor = [&](const Axis& axis) {
+        const Cell cell = random_cell(draft_, random_.below(input_count), {axis, draft_.scope.axes.back()});
+        return draft_.arithmetic.convert(element(draft_, cell), type_);
+      };
+      const Expression left = factor(draft_.scope.axes.front());
+      accumulate(draft_, total, draft_.arithmetic.combine(left, '*', factor(column)));
+    });
+    return total.target;
+  }
+
+  /// Several passes over the iteration's own row of the output, which read what the earlier ones wrote.
+  void iteration_in_place(const Extent& row) {
+    std::vector<Axis> axes = draft_.scope.axes;
+    axes.push_back({"", row});
+    const Cell model = random_cell(draft_, output_, axes);
+    const auto at = [&](const Axis& axis) {
+      Cell cell = model;
+      cell.axes.back().position = axis.position;
+      return cell;
+    };
+    const auto pass = [&] {
+      loop(row, false, [&] {
+        const Axis j = draft_.scope.axes.back();
+        if (random_.percent(30)) draft_.publish(element(draft_, at(nearby(j))));
+        if (random_.percent(50)) return accumulate(draft_, element_accumulator(draft_, at(j)), term());
+        draft_.publish(term());
+        store(draft_, at(j), result(draft_, type_));
+      });
+    };
+    for (int count = random_.between(2, 3); count > 0; --count) {
+      if (random_.percent(50) || row.value > 140) {
+        pass();
+        continue;
+      }
+      plain_loop(row, [&] {
+        const Expression pivot = element(draft_, at(draft_.scope.axes.back()));
+        const Expression held{draft_.fresh_name("pivot"), pivot.type, pivot.bound};
+        draft_.out.line("const $0 $1 = $2;", {name_of(type_), held, pivot});
+        draft_.scope.values.push_back(held);
+        pass();
+      });
+    }
   }
 
   void buffered_iteration(const Extent& row) {
@@ -54,7 +101,7 @@ class Windows {
                                      starts_as_zeros ? " = {}" : ""});
     if (!starts_as_zeros) plain_loop(row, [&] { initialize(draft_, at(draft_.scope.axes.back())); });
 
-    const Extent steps = literal(random_.between(17, 24));
+    const Extent steps = literal(random_.pick({17, 24, 32, 33}));
     const int form = random_.between(0, 2);
     if (form == 0) {
       plain_loop(steps, [&] { along_row([&](const Axis& j) { accumulate(draft_, at(j), term()); }); });
@@ -63,7 +110,7 @@ class Windows {
     } else {
       const Accumulator total = variable_accumulator(draft_, type_);
       along_row([&](const Axis& j) {
-        accumulate(draft_, at(j), term());
+        accumulate(draft_, at(j), random_.percent(50) ? term() : sum_of_products(j, steps));
         accumulate(draft_, total, at(j).target);
       });
       publish(draft_, total);
