@@ -251,9 +251,37 @@ class KernelWriter {
           "this device's compiler cannot take more than {} loops, branches and checks inside each other, where all "
           "that follows an assert or an at() is inside it",
           dialect_.deepest_block);
-    emit(block);
-    if (again) line("if (!{}) break;", value(again));
+    again ? emit_round(block, again) : emit(block);
     --depth_;
+  }
+
+  /// Ends each arm of the branch that decides on `again` with its own test, which the compiler then folds away.
+  void emit_round(const Block& block, Expr again) {
+    const auto last = std::ranges::find_if(block.rbegin(), block.rend(), [](const Stmt& stmt) {
+      return !stmt.is<Load, Store>() || !own_uses(stmt)[0].buffer()->is_variable();
+    });
+    const If* branch = last != block.rend() ? last->as<If>() : nullptr;
+    if (branch == nullptr || !decides(*last, again) || has<Barrier, Shuffle, Collective>(block)) {
+      emit(block);
+      return line("if (!{}) break;", value(again));
+    }
+    const auto with_tail = [&](Block arm) {
+      arm.insert(arm.end(), last.base(), block.end());
+      return arm;
+    };
+    emit(Block(block.begin(), last.base() - 1));
+    line("if ({}) {{", value(branch->condition));
+    nested(with_tail(branch->then), again);
+    line("}} else {{");
+    nested(with_tail(branch->otherwise), again);
+    line("}}");
+  }
+
+  /// Whether a branch tests a part of `again`, or sets a flag, as one that leaves a loop does.
+  static bool decides(const Stmt& branch, Expr again) {
+    const Expr test = branch.as<If>()->condition;
+    return std::ranges::any_of(conjuncts(again), [&](Expr term) { return term == test || term == ~test; }) ||
+           std::ranges::count(written_buffers(only(branch)), boolean, &Buffer::type) > 0;
   }
 
   void emit(const Block& block) {

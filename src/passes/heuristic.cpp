@@ -1,5 +1,6 @@
 #include "passes/heuristic.hpp"
 
+#include "passes/limits.hpp"
 #include "passes/records.hpp"
 #include "passes/reductions.hpp"
 #include "passes/survey.hpp"
@@ -12,6 +13,9 @@ namespace gale::passes {
 namespace {
 
 using enum Action::Kind;
+
+/// PoCL keeps the own arrays of all a group's threads on one stack.
+constexpr std::int64_t largest_group_stack = 2 << 20;
 
 /// The power of two at or below `value`, within limits.
 int power_below(std::int64_t value, std::int64_t most) {
@@ -28,6 +32,7 @@ class Ranker {
       : nest_(nest),
         target_(context.target),
         facts_(survey(nest, context)),
+        own_bytes_(declared_bytes(nest.body, Space::local)),
         combines_(!nest.reductions.empty() || !nest.privatised.empty()) {}
 
  protected:
@@ -65,6 +70,11 @@ class Ranker {
   }
 
   void add(bool is_best, Schedule schedule, std::int64_t most_groups) {
+    // Each copy of the body has arrays of its own.
+    if (const std::int64_t bytes = amount_of(schedule, unroll) * own_bytes_;
+        bytes > largest_local_bytes ||
+        (!target_.is_cpu() && bytes * amount_of(schedule, threads) > largest_group_stack))
+      return;
     if (combines_) schedule.push_back({limit_groups, static_cast<int>(std::max<std::int64_t>(most_groups, 1))});
     std::erase_if(schedule, [](const Action& action) {
       return action.amount == 1 && action.kind != limit_groups && action.kind != stage && action.kind != stream;
@@ -96,6 +106,7 @@ class Ranker {
   const Nest& nest_;
   const Target& target_;
   const Survey facts_;
+  const std::int64_t own_bytes_;
   const bool combines_;
 
  private:
@@ -235,7 +246,7 @@ class GpuRanker : Ranker {
 
   int group_size(int wanted = 256) const {
     int size = std::min(wanted, power_below(target_.max_threads, 1024));
-    while (size > 32 && room(size) < 0) size /= 2;
+    while ((size > 32 && room(size) < 0) || size * own_bytes_ > largest_group_stack) size /= 2;
     return size;
   }
 
@@ -267,7 +278,7 @@ class GpuRanker : Ranker {
     // Small groups spread a small nest over more of the device.
     const int size = patch.members > 0 ? group_size(patch.members)
                      : facts_.has_loops && !combines_
-                         ? std::clamp(power_below(facts_.iterations / target_.units / 4, 256), 32, group_size())
+                         ? group_size(std::max(power_below(facts_.iterations / target_.units / 4, 256), 32))
                          : group_size();
     add_threads(schedule, size, divide_up(extent(facts_.x), along_x), patch.row);
     schedule.push_back({unroll, along_x / wide, facts_.x});

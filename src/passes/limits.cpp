@@ -34,16 +34,22 @@ void check_iterations(const Nest& nest, Context& context, Emitter& host) {
     fail("{} (at {})", message, nest.where);
 }
 
-void check_memory(const Kernel& kernel, const Context& context) {
-  std::int64_t group = 0, local = 0;
-  for (const Buffer* buffer : declared_buffers(kernel.body))
-    if (!buffer->is_variable())
-      (buffer->is_shared() ? group : local) += round_up(buffer->constant_bytes(), buffer_alignment);
-  if (group > context.target.group_bytes)
-    fail("the local arrays of a group take {} bytes, and this device has {}", group, context.target.group_bytes);
-  if (local > largest_local_bytes)
-    fail("the arrays that one iteration declares take {} bytes, and the limit is {}: pass a gale::Array instead", local,
+std::int64_t declared_bytes(const Block& body, Space space) {
+  std::int64_t bytes = 0;
+  for (const Buffer* buffer : declared_buffers(body))
+    if (buffer->space == space) bytes += round_up(buffer->constant_bytes(), buffer_alignment);
+  return bytes;
+}
+
+void check_own_arrays(const Block& body) {
+  if (const std::int64_t bytes = declared_bytes(body, Space::local); bytes > largest_local_bytes)
+    fail("the arrays that one iteration declares take {} bytes, and the limit is {}: pass a gale::Array instead", bytes,
          largest_local_bytes);
+}
+
+void check_group_memory(const Kernel& kernel, const Context& context) {
+  if (const std::int64_t bytes = declared_bytes(kernel.body, Space::group); bytes > context.target.group_bytes)
+    fail("the local arrays of a group take {} bytes, and this device has {}", bytes, context.target.group_bytes);
 }
 
 }  // namespace gale::passes

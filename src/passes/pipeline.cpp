@@ -166,6 +166,7 @@ class Pipeline {
   }
 
   void launch_groups(GridWork work) {
+    check_own_arrays(work.body);
     if (const std::optional<std::string> fault = find_certain_fault(work, context_)) throw Error(*fault);
     if (context_.options.checks) {
       program_.shadows = add_checks(work, program_.log, context_);
@@ -180,6 +181,7 @@ class Pipeline {
     if (std::ranges::any_of(nest.axes, [](const Axis& axis) { return axis.extent.range().high <= 0; })) return;
     const std::string_view where = nest.where;
     check_iterations(nest, context_, host);
+    check_own_arrays(nest.body);
     lower_reports(nest.body, program_.log, pool_);
     settle_accumulations(nest, context_);
     hoist_loads(nest, context_);
@@ -206,7 +208,7 @@ class Pipeline {
   Launch lower(std::size_t index) {
     Kernel& kernel = kernels_[index];
     lower_fragments(kernel, program_.log, context_);
-    check_memory(kernel, context_);
+    check_group_memory(kernel, context_);
     lower_accumulations(kernel.body, pool_, Targets::all);
     tidy(kernel.body, pool_);
     show("scheduled", kernel.body);

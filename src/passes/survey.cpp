@@ -87,7 +87,7 @@ class Surveyor {
     Block straight;
     for (const Stmt& stmt : block) {
       for (const Use& use : own_uses(stmt))
-        if (!use.buffer()->is_variable())
+        if (use.buffer()->is_global() || use.buffer()->space == Space::local)
           (use.buffer()->is_global() ? accesses_ : own_accesses_).push_back({use, static_cast<double>(weight)});
       std::int64_t steps = 1;
       if (stmt.is<For, While>()) {
@@ -263,7 +263,7 @@ class Surveyor {
   const Nest& nest_;
   Context& context_;
   Survey result_;
-  std::vector<Weighted> accesses_, own_accesses_;   ///< To global arrays, and to the others.
+  std::vector<Weighted> accesses_, own_accesses_;   ///< To global arrays, and to an iteration's own.
   std::unordered_map<Expr, ExprSet> loaded_along_;  ///< By the index of an axis.
 };
 

@@ -102,6 +102,23 @@ void declare_a_megabyte(IntArray& a) {
   }
 }
 
+void declare_all_that_fits(IntArray& a) {
+  for (auto i : parallel(a.size())) {
+    std::uint8_t own[128 << 10] = {};
+    own[a[i] + 70] = 1;
+    a[i] = own[i];
+  }
+}
+
+TEST_F(Limits, TheLargestLocalArrayFitsEverySchedule) {
+  for (int rank = 0; rank < 3; ++rank) {
+    const IntArray a(101);
+    plan_for(TaskGraph("g").task("t", declare_all_that_fits, a)).with_schedule(rank).execute();
+    EXPECT_THAT(a.to_vector(), testing::Contains(1).Times(1));
+    EXPECT_EQ(a.get(70), 1);
+  }
+}
+
 TEST_F(Limits, LocalArrays) {
   for (const bool checks : {false, true}) {
     const auto error = [&](const auto&... task) {
