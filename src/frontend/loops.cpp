@@ -54,6 +54,20 @@ void hoist_from_header(llvm::Loop& loop) {
   }
 }
 
+/// Turns the test `n - j >= 0` into `n >= j`.
+void compare_directly(llvm::Loop& loop) {
+  using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
+  for (llvm::Instruction& test : *loop.getHeader()) {
+    llvm::CmpInst::Predicate predicate{};
+    llvm::Value *left = nullptr, *right = nullptr;
+    if (!match(&test, m_ICmp(predicate, m_NSWSub(m_Value(left), m_Value(right)), m_Zero())) ||
+        !llvm::CmpInst::isSigned(predicate))
+      continue;
+    test.setOperand(0, left);
+    test.setOperand(1, right);
+  }
+}
+
 /// Turns the test `j < m && j <= n` into one against the nearer bound.
 void merge_bounds(llvm::Loop& loop) {
   using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
@@ -246,6 +260,7 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
   }
   if (exits.empty()) return std::nullopt;
   hoist_from_header(loop);
+  compare_directly(loop);
   merge_bounds(loop);
   isolate_counter(loop);
   for (const llvm::PHINode& phi : loop.getHeader()->phis())

@@ -40,6 +40,9 @@ void separate_product(For& loop, std::span<const Axis> axes, Rows& rows, Emitter
   const auto sum = std::ranges::find_if(loop.body, [](const Stmt& stmt) { return has<For, While>(only(stmt)); });
   if (sum == loop.body.end() || !is_long_loop(*sum) || !shares_both_ways(*sum->as<For>(), loop, axes)) return;
   Block start(loop.body.begin(), sum + 1), fetch;
+  // The running values of the loop are loaded at its top, though the sum needs none.
+  const ExprSet needed = used_values(start);
+  std::erase_if(start, [&](const Stmt& stmt) { return stmt.is<Load>() && !needed.contains(definition_of(stmt)); });
   const BufferSet own = declared_buffers(start), written = written_buffers(loop.body),
                   inner = declared_buffers(only(*sum));
   BufferSet totals = written_buffers(only(*sum));

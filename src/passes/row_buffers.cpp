@@ -6,11 +6,12 @@
 #include "passes/temporaries.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace gale::passes {
 namespace {
 
-constexpr std::int64_t largest_scratch = 256 << 20;
+constexpr std::int64_t largest_scratch = 64 << 20;
 
 /// The type of the elements, if all have one size and only the counters of loops choose among them.
 std::optional<Type> plain_elements(std::span<const Use> uses, const Block& body) {
@@ -56,14 +57,34 @@ BufferSet reform(Block& nests, const Rows& rows, Context& context) {
   return left;
 }
 
-bool has_few_iterations(const Nest& nest) {
-  std::int64_t room = largest_scratch;
+/// Whether it has so few iterations that the sizes of its rows cannot wrap.
+bool is_countable(const Nest& nest) {
+  std::int64_t room = std::int64_t{1} << 28;
   for (const Axis& axis : nest.axes) room /= std::max<std::int64_t>(axis.extent.range().high, 1);
   return room > 0 && has_constant_extents(nest);
 }
 
-std::optional<Block> opened(Nest nest, Context& context) {
-  if (has<Atomic, Report>(nest.body) || !has<For>(nest.body)) return std::nullopt;
+/// Slabs along the first axis: as many of `thickness` as there are, one after another, and then what is left.
+Block in_slabs(const Nest& nest, std::int64_t thickness, Pool& pool) {
+  const std::int64_t extent = nest.axes[0].extent->immediate;
+  const auto add_slab = [&](Expr first, std::int64_t count, Emitter& out) {
+    std::vector<Axis> axes = nest.axes;
+    axes[0] = {pool.counter(pool.index(count)), pool.index(count)};
+    const Block body = Cloner(pool).replace(nest.axes[0].index, first + axes[0].index)(nest.body);
+    Cloner(pool).copy(in_loops(Loop::parallel, axes, body, nest.where), out.block());
+  };
+  Block slabs;
+  Emitter out(pool, slabs, nest.where);
+  out.loop(Loop::serial, extent / thickness,
+           [&](Emitter& inside, Expr slab) { add_slab(slab * thickness, thickness, inside); });
+  if (extent % thickness > 0) add_slab(pool.index(extent / thickness * thickness), extent % thickness, out);
+  tidy(slabs, pool);
+  return slabs;
+}
+
+std::optional<Block> opened(const Nest& original, Context& context) {
+  if (has<Atomic, Report>(original.body) || !has<For>(original.body)) return std::nullopt;
+  Nest nest = original;
   Rows rows(nest.axes, context.pool);
   expand_arrays(nest.body, rows);
   if (Block whole = in_loops(Loop::parallel, nest.axes, nest.body, nest.where);
@@ -72,18 +93,28 @@ std::optional<Block> opened(Nest nest, Context& context) {
     return whole;
   }
 
-  if (!has_few_iterations(nest) || context.options.standalone != Options::Standalone::no) return std::nullopt;
+  if (!is_countable(nest) || context.options.standalone != Options::Standalone::no) return std::nullopt;
   separate_products(nest, rows, context.pool);
   if (rows.buffers().empty()) return std::nullopt;
   Block pieces = cut_around_products(nest, rows, context.pool);
   const BufferSet left = reform(pieces, rows, context);
-  std::int64_t bytes = 0;
-  for (const Buffer* buffer : left) bytes += std::min(buffer->constant_bytes(), largest_scratch + 1);
   const auto is_new_product = [&](const Stmt& stmt) {
     const Nest piece = as_nest(stmt);
     return piece.axes.size() > nest.axes.size() && has<For>(piece.body);
   };
-  if (bytes > largest_scratch || std::ranges::none_of(pieces, is_new_product)) return std::nullopt;
+  if (std::ranges::none_of(pieces, is_new_product)) return std::nullopt;
+
+  const std::int64_t extent = std::max<std::int64_t>(nest.axes[0].extent->immediate, 1);
+  std::int64_t bytes = 0;
+  for (const Buffer* buffer : left) bytes += std::min(buffer->constant_bytes(), extent * largest_scratch);
+  if (bytes > largest_scratch) {
+    const auto thickness = static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(largest_scratch / divide_up(bytes, extent))));
+    if (thickness < (nest.axes.size() == 1 ? 128 : 1)) return std::nullopt;  // Too thin for tiles.
+    Block slabs = in_slabs(original, thickness, context.pool);
+    open_row_buffers(slabs, context);
+    return slabs;
+  }
   context.note(nest.where, fmt::format("is cut around its products, with rows in {} bytes of scratch memory", bytes));
   context.scratch.insert(context.scratch.end(), left.begin(), left.end());
   return pieces;

@@ -157,6 +157,7 @@ void two_bounds(const FloatArray& in, FloatArray& out, int m, int n) {
     float sum = 0;
     for (int j = 0; j <= i && j < n; ++j) sum += in[i * n + j];
     for (int j = i - 3; j < i + 4 && n > j; ++j) sum += 2 * in[j + 3];
+    for (int j = 0; j < n && i - j >= 0; ++j) sum += 32 * in[i - j];
     for (int j = 1; j <= n - 2 && j <= i; j += 2) sum += 4 * in[j];
     for (int j = 0; j < n && j <= std::numeric_limits<int>::max() - i; ++j) sum += 8 * in[j];
     for (unsigned j = 0; j < static_cast<unsigned>(n) && j <= static_cast<unsigned>(i - 1); ++j) sum += 16 * in[j];
@@ -235,6 +236,23 @@ void attention(const FloatArray& in, FloatArray& out, int m, int n) {
       for (int j = 0; j < m; ++j) sum += weights[j] * in[j * n + k];
       out[i * n + k] = sum - total;
     }
+  }
+}
+
+void best_matches(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    float best = -1;
+    int at = 0;
+    for (int j = 0; j < 2100; ++j) {
+      float score = 0;
+      for (int k = 0; k < n; ++k) score += in[i * n + k] * in[j * n + k];
+      if (score > best) {
+        best = score;
+        at = j;
+      }
+    }
+    out[i + 1] = best + static_cast<float>(1000 * at);
+    out[0] += static_cast<float>(at % 3);
   }
 }
 
@@ -494,6 +512,11 @@ TEST_F(Transformations, AProductIntoARowBufferIsTiled) {
     EXPECT_THAT(checked(product_in_place, 301, columns), testing::AllOf(HasSubstr("scratch"), HasSubstr("stage(")));
   for (const int columns : {77, 128})
     EXPECT_THAT(checked(attention, 130, columns), testing::ContainsRegex("stage\\((.*\n)+.*stage\\("));
+}
+
+TEST_F(Transformations, ManyRowsOfProductsTakeTurnsInScratchMemory) {
+  EXPECT_THAT(checked(best_matches, 2 * 4096 + 301, 32),
+              testing::AllOf(HasSubstr(std::to_string(4096 * 2100 * 4) + " bytes"), HasSubstr("stage(")));
 }
 
 TEST_F(Transformations, ATeamDividesARowBufferThatEachStepKeepsTo) {
