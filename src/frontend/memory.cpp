@@ -31,10 +31,7 @@ constexpr const char* pointer_in_memory =
 
 /// The offset is a multiple of the type's size, whether or not that shows.
 ir::Access element_at(const ir::Buffer* buffer, Expr offset, ir::Type type) {
-  const auto [quotient, remainder] = ir::Polynomial::of(offset).divide(type.bytes());
-  ir::Pool& pool = offset.pool();
-  const Expr shift = pool.index(std::countr_zero(static_cast<unsigned>(type.bytes())));
-  return element(buffer, quotient.to_expr(pool) + binary(Op::ashr, remainder.to_expr(pool), shift));
+  return element(buffer, offset_as_index(offset, std::countr_zero(static_cast<unsigned>(type.bytes()))));
 }
 
 /// The widest integer in which so many bytes, so aligned, can be moved.

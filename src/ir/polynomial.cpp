@@ -146,4 +146,10 @@ Polynomial Polynomial::operator*(const Polynomial& other) const {
   return result;
 }
 
+Expr offset_as_index(Expr offset, int shift) {
+  const auto [quotient, remainder] = Polynomial::of(offset).divide(std::int64_t{1} << shift);
+  Pool& pool = offset.pool();
+  return quotient.to_expr(pool) + binary(Op::ashr, remainder.to_expr(pool), pool.index(shift));
+}
+
 }  // namespace gale::ir

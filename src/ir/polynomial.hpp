@@ -61,4 +61,7 @@ class Polynomial {
   Terms terms_;
 };
 
+/// An offset in bytes as an index of elements of 2^`shift` bytes, with the shift around as few terms as possible.
+Expr offset_as_index(Expr offset, int shift);
+
 }  // namespace gale::ir

@@ -107,6 +107,7 @@ Expr simplify_integer(Op op, Expr a, Expr b) {
     case Op::eq:
       if (a == b) return a.pool().constant(boolean.with_lanes(a.type().lanes), 1);
       if (a.type().is_bool()) return ~(a ^ b);
+      if (b.is(Op::add) && b[0] == a) return equal(b[1], 0);
       if (right == 0 && a.is(Op::bit_or) && splat(a[1]))
         return a.pool().constant(boolean.with_lanes(a.type().lanes), 0);
       if (a.is(Op::zext) && b.is(Op::zext) && a[0].type() == b[0].type()) return equal(a[0], b[0]);

@@ -151,6 +151,21 @@ void flatten(If& branch, Emitter& out) {
   append(out.block(), std::move(stores));
 }
 
+/// Turns the inner branch of `if (v > best && c) best = v` into masked stores, which the outer one can then take.
+void flatten_inner_branches(Block& arm, const ExprSet& running, Pool& pool) {
+  const BufferSet own = declared_buffers(arm);
+  rewrite(arm, pool, [&](Stmt& stmt, Emitter& out) {
+    If* branch = stmt.as<If>();
+    if (branch == nullptr || std::ranges::includes(own, written_buffers(only(stmt)), OlderBufferFirst()) ||
+        !can_flatten(branch->then, true) || !can_flatten(branch->otherwise, true))
+      return false;
+    mask_loads(branch->then, in_some_order(branch->condition, running));
+    mask_loads(branch->otherwise, in_some_order(~branch->condition, running));
+    flatten(*branch, out);
+    return true;
+  });
+}
+
 /// In `all[bin[i]] = c && all[bin[i]]` the index is loaded in an arm and again afterwards. Doing the second load before
 /// the branch shows that both name one element.
 bool hoist_repeated_load(Block& block) {
@@ -203,7 +218,12 @@ bool flatten_in(For& loop, Pool& pool) {
     const bool may_load = sets_truths || uses_any(branch->condition, updated_by_all);
     if (may_load)
       for (Block* arm : blocks_of(stmt)) localise_truths(*arm, pool);
-    if (!can_flatten(branch->then, may_load) || !can_flatten(branch->otherwise, may_load)) return false;
+    If flat = *branch;
+    for (Block* arm : {&flat.then, &flat.otherwise}) {
+      if (uses_any(flat.condition, updated_by_all)) flatten_inner_branches(*arm, updated_by_all, pool);
+      if (!can_flatten(*arm, may_load)) return false;
+    }
+    *branch = std::move(flat);
     // `seen[bin] = seen[bin] || c` keeps its loads under the test, and so still reads the element: harmlessly, since an
     // element that has turned stays so.
     mask_loads(branch->then, in_some_order(branch->condition, updated_by_all));

@@ -71,6 +71,16 @@ Expr cancelled(Expr extent) {
   return best.range().high < extent.range().high ? best : extent;
 }
 
+/// What the `k++` of `v[k++]` leaves in its variable, if that is a constant.
+Expr constant_count(const Stmt& stmt, const Contents& contents) {
+  const auto* update = stmt.as<Accumulate>();
+  if (update == nullptr || update->op != Op::add || update->type.is_float() || !update->value.is(Op::constant) ||
+      !update->to.buffer->is_variable() || !update->to.is_unmasked())
+    return {};
+  const Expr old = contents.certain(update->to, update->type);
+  return old && old.is(Op::constant) ? old + update->value : Expr();
+}
+
 class Forwarder {
  public:
   Forwarder(Pool& pool, Recognise recognise) : pool_(pool), recognise_(recognise) {}
@@ -113,6 +123,9 @@ class Forwarder {
     } else if (const Store* store = stmt.as<Store>()) {
       Emitter out(pool_, result, stmt.where);
       return keeps(*store, contents, recogniser, out);
+    } else if (const Expr count = constant_count(stmt, contents)) {
+      stmt.node = Store{stmt.as<Accumulate>()->to, count};
+      return keeps(stmt, contents, recogniser, result);
     } else if (stmt.is<If>()) {
       branch(stmt, contents);
     } else {

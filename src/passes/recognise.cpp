@@ -44,6 +44,17 @@ Expr settled(Expr condition, int terms_left = 8) {
   return if_false.is(Op::constant) && if_false == given(true) ? if_false : condition;
 }
 
+/// Reads `!(v <= best)` as `best < v`, which differs only for NaN.
+Expr skipping_nan(Expr condition, Expr best) {
+  Expr result = condition.pool().truth(true);
+  for (const Expr term : conjuncts(condition)) {
+    const Expr opposite = best.type().is_float() && uses(term, best) ? negated(term) : Expr();
+    const bool is_order = opposite && (opposite.is(Op::lt) || opposite.is(Op::le)) && opposite[0].type().is_float();
+    result = result & (is_order ? binary(opposite.is(Op::lt) ? Op::le : Op::lt, opposite[1], opposite[0]) : term);
+  }
+  return result;
+}
+
 class Decomposer {
  public:
   Decomposer(Expr old, bool is_contended) : old_(old), is_contended_(is_contended) {}
@@ -99,12 +110,21 @@ class Decomposer {
     if (is_truth(if_true) && is_truth(if_false))
       return logical(select(condition, ~equal(if_true, 0), ~equal(if_false, 0)), mask);
     if (!uses(if_false, old_) && uses(if_true, old_)) {
-      const bool skips_nan = is_contended_ && condition.is(Op::le);  // `best >= v ? best : v`
-      return choice(skips_nan ? less(condition[1], condition[0]) : ~condition, if_false, if_true, mask);
+      return choice(is_contended_ ? skipping_nan(~condition, old_) : ~condition, if_false, if_true, mask);
     }
+    if (if_false == old_ && sets_flag(condition, if_true, mask)) return true;
     const auto contest = uses(if_true, old_) ? std::nullopt : split_contest(condition, if_false, if_true);
     return contest && !uses(contest->second, old_) && decompose(if_false, mask) &&
            add(contest->first.op, if_true, mask & contest->second, if_false);
+  }
+
+  /// `if (!found && c) found = true` and `if (ok && c) ok = false`, where the test of the flag changes nothing.
+  bool sets_flag(Expr condition, Expr value, Expr mask) {
+    const bool raises = value.is_constant(1);
+    if (value.type().is_float() || (!raises && !value.is_constant(0))) return false;
+    const Expr needed = assuming_truth(condition, old_, !raises);
+    return !uses(needed, old_) && settled(assuming_truth(condition, old_, raises)).is_constant(0) &&
+           add(raises ? Op::umax : Op::umin, value, mask & needed);
   }
 
   /// C++ does narrow arithmetic in int.
@@ -148,7 +168,7 @@ class Decomposer {
 /// A minimum or maximum with the extreme value of its type folds to that constant, yet may have an index to keep.
 std::optional<Op> extremum_ending_at(Expr value) {
   if (value.type().is_float() || !value.is(Op::constant)) return std::nullopt;
-  for (const auto [op, opposite] :
+  for (const auto& [op, opposite] :
        {std::pair(Op::umin, Op::umax), {Op::umax, Op::umin}, {Op::min, Op::max}, {Op::max, Op::min}})
     if (value == identity(opposite, value.type(), value.pool())) return op;
   return std::nullopt;
@@ -214,7 +234,7 @@ bool Recogniser::attach(Block& block, Extremum& extremum, std::size_t follower) 
   const Store* store = block[follower].as<Store>();
   Accumulate& leader = *block[extremum.position].as<Accumulate>();
   if (store == nullptr || uses(store->value, extremum.before) || uses(store->to.index, extremum.before)) return false;
-  const auto contest = split_contest(store->to.mask, extremum.before, leader.value);
+  const auto contest = split_contest(skipping_nan(store->to.mask, extremum.before), extremum.before, leader.value);
   if (!contest || contest->first.op != leader.op || !same_terms(contest->second, leader.to.mask)) return false;
   if (!leader.followers.empty() && leader.last_on_ties != contest->first.wins_ties) return false;
   const auto [first, last] = std::minmax(follower, extremum.position);

@@ -54,6 +54,18 @@ bool join(Block& block, const Stmt& leader, Pool& pool) {
   return true;
 }
 
+/// `index` with `next` for `at`, which may be the pointer that std::max_element carries.
+Expr moved_to(Expr index, Expr at, Expr next) {
+  ExprMap moved{{at, next}};
+  contains(index, [&](Expr node) {
+    if (node.is(Op::ashr) && node[0] == at && at.type() == i64 && node[1].is(Op::constant) &&
+        node[1].range().within({1, 3}))
+      moved[node] = offset_as_index(next, static_cast<int>(node[1]->immediate));
+    return false;
+  });
+  return substitute(index, moved);
+}
+
 /// Keeps the `a[at]` of `if (a[j] > a[at]) at = j` in a variable, and emits the loop as a search.
 bool hold_best(const Stmt& stmt, const Store& choice, Emitter& out) {
   const For& loop = *stmt.as<For>();
@@ -67,7 +79,7 @@ bool hold_best(const Stmt& stmt, const Store& choice, Emitter& out) {
     if (best == nullptr || !best->from.is_unmasked() || !uses(best->from.index, at) ||
         uses_any(best->from.index, changing) || written.contains(best->from.buffer))
       continue;
-    const Access winner = element(best->from.buffer, substitute(best->from.index, at, next));
+    const Access winner = element(best->from.buffer, moved_to(best->from.index, at, next));
     for (const Stmt& inner : loop.body) {
       const Load* rival = inner.as<Load>();
       if (rival == nullptr || !rival->from.is_unmasked() ||
@@ -102,6 +114,14 @@ void join_searches(Block& body, Pool& pool) {
       if (is_choice(inner, loop->body) && hold_best(stmt, *inner.as<Store>(), out)) return true;
     }
     return false;
+  });
+}
+
+void hold_best_elements(Block& body, Pool& pool) {
+  rewrite(body, pool, [&](const Stmt& stmt, Emitter& out) {
+    return is_loop(stmt, Loop::parallel) && std::ranges::any_of(stmt.as<For>()->body, [&](const Stmt& inner) {
+             return is_choice(inner, stmt.as<For>()->body) && hold_best(stmt, *inner.as<Store>(), out);
+           });
   });
 }
 

@@ -8,4 +8,7 @@ namespace gale::passes {
 /// share; likewise with `>=`, or as `if (a[j] > a[at]) at = j`. The result is the same.
 void join_searches(Block& body, Pool& pool);
 
+/// Does so for `if (a[i] > a[at]) at = i` in a parallel loop, which would otherwise read the running `at`.
+void hold_best_elements(Block& body, Pool& pool);
+
 }  // namespace gale::passes

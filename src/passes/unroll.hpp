@@ -8,10 +8,8 @@ namespace gale::passes {
 void unroll(const For& loop, Block& out, Pool& pool);
 
 /// Unrolls short sequential loops completely, so that their elements become fixed ones and neighbours can share loads.
-void unroll_small_loops(Block& block, Pool& pool);
-
-/// Turns a local array whose indices are all constants into variables.
-void split_local_arrays(Block& block, Pool& pool);
+/// Returns whether there was one.
+bool unroll_small_loops(Block& block, Pool& pool);
 
 /// Statements and operations: a measure of compile time, and of the work in one pass through.
 std::int64_t code_size(Statements statements);
