@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(gale VERSION 0.1.0 DESCRIPTION "Plain C++ loops on CUDA, OpenCL and the CPU" LANGUAGES C CXX)
 
 option(GALE_WERROR "Treat warnings as errors" OFF)
@@ -14,7 +14,14 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-set(CMAKE_CXX_STANDARD 20)
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("#include <cstddef>\nstatic_assert(_GLIBCXX_RELEASE >= 16);\nint main() {}" GALE_HAS_GCC_16)
+if(NOT GALE_HAS_GCC_16)
+  message(FATAL_ERROR "Gale is built by GCC 16, or by Clang 22 with GCC 16's library, and ${CMAKE_CXX_COMPILER} is "
+                      "neither: set CXX, and configure an empty build folder")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -31,10 +38,10 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 
 add_library(gale_warnings INTERFACE)
-# Clang 19 reports deprecations within libstdc++'s own stable_sort.
-target_compile_options(gale_warnings INTERFACE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-                                               -Wno-missing-field-initializers -Wno-deprecated-declarations
-                                               $<$<BOOL:${GALE_WERROR}>:-Werror>)
+# GCC's whole -Wshadow also objects to the members of an enum class.
+target_compile_options(gale_warnings INTERFACE -Wall -Wextra -Wconversion -Wno-sign-conversion
+                                               $<IF:$<CXX_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow>
+                                               -Wno-missing-field-initializers $<$<BOOL:${GALE_WERROR}>:-Werror>)
 
 add_subdirectory(src)
 add_subdirectory(tools)

@@ -5,11 +5,11 @@ find_package(OpenCL REQUIRED)
 find_package(Threads REQUIRED)
 find_package(CUDAToolkit QUIET)
 find_program(GALE_BENCH_GCC g++ REQUIRED)
+find_library(GALE_BENCH_LIBOMP omp HINTS /usr/lib/llvm-22/lib REQUIRED)
 
 add_library(gale_bench_plain_gpu STATIC baselines/plain_gpu.cpp)
 set_target_properties(gale_bench_plain_gpu PROPERTIES
   POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_features(gale_bench_plain_gpu PUBLIC cxx_std_20)
 target_include_directories(gale_bench_plain_gpu PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gale_bench_plain_gpu PUBLIC gale_warnings fmt::fmt)
 
@@ -38,18 +38,17 @@ set(module_directory ${PROJECT_BINARY_DIR}/lib/gale_bench)
 # -ffast-math stays off the link lines: there it would make the whole process flush denormals.
 set(openmp_flags -O3 -march=native -ffast-math -fopenmp -fvisibility=hidden)
 
-add_library(gale_bench_openmp_clang MODULE baselines/openmp_loops.cpp)
+add_library(gale_bench_openmp_clang MODULE)
+gale_add_kernels(gale_bench_openmp_clang baselines/openmp_loops.cpp) # It holds none, but so Clang compiles it.
 set_target_properties(gale_bench_openmp_clang PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${module_directory})
-target_compile_features(gale_bench_openmp_clang PRIVATE cxx_std_20)
 target_compile_options(gale_bench_openmp_clang PRIVATE ${openmp_flags})
 target_include_directories(gale_bench_openmp_clang PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(gale_bench_openmp_clang PRIVATE gale_warnings)
-target_link_options(gale_bench_openmp_clang PRIVATE -fopenmp)
+target_link_libraries(gale_bench_openmp_clang PRIVATE gale_warnings ${GALE_BENCH_LIBOMP})
 
 set(gcc_module ${module_directory}/libgale_bench_openmp_gcc.so)
 add_custom_command(OUTPUT ${gcc_module}
   COMMAND ${CMAKE_COMMAND} -E make_directory ${module_directory}
-  COMMAND ${GALE_BENCH_GCC} -std=c++20 ${openmp_flags} -fPIC -I${CMAKE_CURRENT_SOURCE_DIR}
+  COMMAND ${GALE_BENCH_GCC} -std=c++23 ${openmp_flags} -fPIC -I${CMAKE_CURRENT_SOURCE_DIR}
           -c ${CMAKE_CURRENT_SOURCE_DIR}/baselines/openmp_loops.cpp -o openmp_loops_gcc.o
   COMMAND ${GALE_BENCH_GCC} -shared -fopenmp openmp_loops_gcc.o -o ${gcc_module}
   DEPENDS baselines/openmp_loops.cpp baselines/openmp_loops.hpp shape.hpp

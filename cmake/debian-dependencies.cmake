@@ -12,11 +12,11 @@ list(FILTER optional EXCLUDE REGEX "_(cu[a-z]+|nccl)\\.so$")
 list(TRANSFORM core PREPEND ${prefix}/)
 list(TRANSFORM optional PREPEND ${prefix}/)
 
-# dpkg-shlibdeps runs only in a source package.
+# dpkg-shlibdeps runs only in a source package. GCC's libraries may have come from no package.
 set(source ${CPACK_TOPLEVEL_DIRECTORY}/source)
 file(WRITE ${source}/debian/control "")
-execute_process(COMMAND dpkg-shlibdeps -O --warnings=0 -S${CPACK_TEMPORARY_DIRECTORY} -l${prefix}/lib
-                        -dDepends ${core} -dRecommends ${optional}
+execute_process(COMMAND dpkg-shlibdeps -O --warnings=0 --ignore-missing-info -S${CPACK_TEMPORARY_DIRECTORY}
+                        -l${prefix}/lib -dDepends ${core} -dRecommends ${optional}
                 WORKING_DIRECTORY ${source} OUTPUT_VARIABLE found ERROR_VARIABLE problem RESULT_VARIABLE status)
 if(NOT status EQUAL 0)
   message(FATAL_ERROR "dpkg-shlibdeps, of the package dpkg-dev, failed: ${status}\n${problem}")

@@ -1,9 +1,9 @@
 # gale_add_kernels(<target> <file>...) adds source files that Clang compiles with Gale's plugin. The rest of the target
 # may be compiled by another compiler.
 
-find_program(GALE_CLANG NAMES clang++-19 DOC "The Clang 19 that compiles kernels")
+find_program(GALE_CLANG NAMES clang++-22 DOC "The Clang 22 that compiles kernels")
 if(NOT GALE_CLANG)
-  message(FATAL_ERROR "Gale compiles kernels with Clang 19: install the package clang-19, or set GALE_CLANG")
+  message(FATAL_ERROR "Gale compiles kernels with Clang 22: install the package clang-22, or set GALE_CLANG")
 endif()
 
 # Source lines and the names of parameters without debug sections, and the lifetimes of locals at -O0 too.
@@ -22,9 +22,11 @@ function(gale_add_kernels target)
   set(flags -fplugin=${plugin_file} -fpass-plugin=${plugin_file} ${GALE_KERNEL_FLAGS})
 
   target_sources(${target} PRIVATE ${ARGN})
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^19\\.")
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
     # The files stay ordinary sources, with the target's flags, their own dependencies and an entry in
     # compile_commands.json. A launcher hands those that are marked to Clang.
+    # CMake names no standard where that compiler's default will do.
+    list(APPEND flags -std=gnu++${CMAKE_CXX_STANDARD_DEFAULT})
     get_property(launcher TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER)
     if(NOT "--clang" IN_LIST launcher)
       set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/gale-launcher

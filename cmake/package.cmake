@@ -12,8 +12,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A Clang plugin and a runtime that compile C++ functions with parallel loops
 for the device at hand, and run them in task graphs.")
 # The libraries that Gale links are added to the first two once the files are staged.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-19)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-22)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 4.4)")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pocl-opencl-icd | opencl-icd")
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)

@@ -1,5 +1,5 @@
 # Gale inside another project, through FetchContent or add_subdirectory. It gets a build tree of its own, so that it is
-# always optimised and compiled by Clang, and none of that project's flags, such as -ffast-math, reach it.
+# always optimised, and none of that project's flags, such as -ffast-math, reach it.
 
 include(ExternalProject)
 
@@ -18,7 +18,7 @@ ExternalProject_Add(gale_build
   BINARY_DIR ${tree}
   CMAKE_GENERATOR Ninja
   LIST_SEPARATOR |
-  CMAKE_ARGS ${settings} -DGALE_BUILD_TESTS=OFF -DCMAKE_CXX_COMPILER=${GALE_CLANG} -DCMAKE_CXX_FLAGS=
+  CMAKE_ARGS ${settings} -DGALE_BUILD_TESTS=OFF -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=
              -DCMAKE_BUILD_TYPE=Release "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG"
   BUILD_ALWAYS ON
   BUILD_BYPRODUCTS ${tree}/lib/libgale.so ${tree}/lib/gale/libgale_plugin.so

@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_package(TBB REQUIRED)
 find_package(OpenCL REQUIRED)
-find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 
 add_library(gale_internal INTERFACE)
 target_include_directories(gale_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -14,6 +14,11 @@ target_link_libraries(gale_internal INTERFACE gale_warnings fmt::fmt)
 
 # Calls within a library need not go through its symbol table.
 add_compile_options(-fno-semantic-interposition -fvisibility-inlines-hidden)
+
+# Most of a file's time goes into the templates that they all instantiate, so several are compiled as one.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 
 function(gale_sources variable)
   list(TRANSFORM ARGN APPEND /*.cpp)
@@ -31,6 +36,7 @@ gale_sources(sources codegen runtime runtime/split)
 add_library(gale SHARED ${sources} $<TARGET_OBJECTS:gale_compiler>)
 add_library(gale::gale ALIAS gale)
 target_include_directories(gale PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+# The public headers keep to C++20, the newest that nvcc reads.
 target_compile_features(gale PUBLIC cxx_std_20)
 if(GALE_SANITIZE)
   target_compile_options(gale PUBLIC -fsanitize=${GALE_SANITIZE} -g1)

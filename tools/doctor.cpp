@@ -68,11 +68,11 @@ void examine_compiler(const fs::path& prefix, Report& report) {
   if (compiler == nullptr) fail("cannot start gale++");
   std::string complaint;
   for (int c = 0; (c = std::fgetc(compiler)) != EOF;) complaint += static_cast<char>(c);
-  if (pclose(compiler) == 0) return report.works("gale++", "compiles with Clang 19 and the plugin");
+  if (pclose(compiler) == 0) return report.works("gale++", "compiles with Clang 22 and the plugin");
   report.is_broken("gale++", complaint,
-                   complaint.find("needs Clang 19") == std::string::npos ? "install Gale again"
-                   : std::getenv("GALE_CLANG") != nullptr                ? "unset GALE_CLANG"
-                                                                         : install("clang-19"));
+                   !complaint.contains("needs Clang 22")  ? "install Gale again"
+                   : std::getenv("GALE_CLANG") != nullptr ? "unset GALE_CLANG"
+                                                          : install("clang-22"));
 }
 
 void sum_up_to(IntArray& sum, int n) {
@@ -105,12 +105,12 @@ void examine_devices(Report& report) {
       report.works(device.id(), device.name());
     else
       report.is_broken(device.id(), problem,
-                       problem.find("NVRTC is missing") != std::string::npos
+                       problem.contains("NVRTC is missing")
                            ? install("cuda-toolkit")
                            : "follow that message, or set GALE_DEVICE to another device");
   }
   if (const std::string why = why_unavailable(Backend::cpu); !why.empty())
-    report.is_broken("cpu", why, install("libllvm19 libtbb12") + ", or install Gale again");
+    report.is_broken("cpu", why, install("libllvm22 libtbb12") + ", or install Gale again");
   if (const std::string why = why_unavailable(Backend::cuda); !why.empty())
     has_nvidia_gpu() ? report.is_missing("cuda", why, install("cuda-drivers") + "; then restart")
                      : report.is_unneeded("cuda", "there is no NVIDIA GPU");

@@ -41,7 +41,7 @@ void write_output(const Request& request, const std::string& contents) {
 std::vector<gale::runtime::EmbeddedKernel> chosen_kernels(const Request& request) {
   std::vector<gale::runtime::EmbeddedKernel> kernels = gale::runtime::kernels_in(request.file);
   if (kernels.empty()) gale::fail("'{}' has no kernels: is it a program built with gale++?", request.file);
-  std::erase_if(kernels, [&](const auto& kernel) { return kernel.name.find(request.kernel) == std::string::npos; });
+  std::erase_if(kernels, [&](const auto& kernel) { return !kernel.name.contains(request.kernel); });
   if (kernels.empty())
     gale::fail("no kernel of '{}' has '{}' in its name: `gale kernels` lists them", request.file, request.kernel);
   return kernels;

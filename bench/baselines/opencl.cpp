@@ -177,8 +177,7 @@ class OpenCl final : public Platform {
 
 std::unique_ptr<Platform> opencl_platform(const std::optional<std::string>& device_name) {
   for (cl_device_id device : devices_of_type(device_name ? CL_DEVICE_TYPE_ALL : CL_DEVICE_TYPE_CPU))
-    if (!device_name || device_name->find(name_of(device)) != std::string::npos)
-      return std::make_unique<OpenCl>(device);
+    if (!device_name || device_name->contains(name_of(device))) return std::make_unique<OpenCl>(device);
   throw std::runtime_error("OpenCL offers no " + device_name.value_or("CPU device") + " for the baseline");
 }
 

@@ -78,7 +78,7 @@ int run(int argument_count, char** arguments) {
     return 0;
   }
 
-  const auto wants = [&](const char* part) { return parts.empty() || std::ranges::count(parts, part) > 0; };
+  const auto wants = [&](const char* part) { return parts.empty() || std::ranges::contains(parts, part); };
   if (wants("cache")) measure_disk_cache(device_id);
   setenv("GALE_CACHE_DIR", "off", 1);
   const gale::Device device = chosen_device(device_id);

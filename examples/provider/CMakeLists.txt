@@ -1,5 +1,5 @@
 # A provider of one's own, built against an installed Gale: cmake -B build -DCMAKE_PREFIX_PATH=~/.local
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(triangular LANGUAGES CXX)
 
 find_package(gale REQUIRED)

@@ -68,6 +68,10 @@ class Matrix2D : public detail::MatrixBase<T> {
 
   T& operator()(std::int64_t i, std::int64_t j) { return this->array()[index(i, j)]; }
   const T& operator()(std::int64_t i, std::int64_t j) const { return this->array()[index(i, j)]; }
+#ifdef __cpp_multidimensional_subscript
+  T& operator[](std::int64_t i, std::int64_t j) { return (*this)(i, j); }
+  const T& operator[](std::int64_t i, std::int64_t j) const { return (*this)(i, j); }
+#endif
   T get(std::int64_t i, std::int64_t j) const { return this->array().get(index(i, j)); }
   void set(std::int64_t i, std::int64_t j, T value) { this->array().set(index(i, j), value); }
 
@@ -99,6 +103,10 @@ class Matrix3D : public detail::MatrixBase<T> {
 
   T& operator()(std::int64_t i, std::int64_t j, std::int64_t k) { return this->array()[index(i, j, k)]; }
   const T& operator()(std::int64_t i, std::int64_t j, std::int64_t k) const { return this->array()[index(i, j, k)]; }
+#ifdef __cpp_multidimensional_subscript
+  T& operator[](std::int64_t i, std::int64_t j, std::int64_t k) { return (*this)(i, j, k); }
+  const T& operator[](std::int64_t i, std::int64_t j, std::int64_t k) const { return (*this)(i, j, k); }
+#endif
   T get(std::int64_t i, std::int64_t j, std::int64_t k) const { return this->array().get(index(i, j, k)); }
   void set(std::int64_t i, std::int64_t j, std::int64_t k, T value) { this->array().set(index(i, j, k), value); }
 

@@ -240,7 +240,7 @@ GALE_VECTORS(Long, std::int64_t)
 #define GALE_OPERATOR(Element, symbol)                                                                  \
   GALE_BINARY(Element, operator symbol, a symbol b)                                                     \
   template <Element T, int N, detail::OperandFor<T, N> Operand>                                         \
-  constexpr Vec<T, N>& operator symbol##=(Vec<T, N>& target, const Operand & other) noexcept {          \
+  constexpr Vec<T, N>& operator symbol## = (Vec<T, N> & target, const Operand& other) noexcept {        \
     const std::conditional_t<detail::Number<Operand>, Operand, const Operand&> steady = other;          \
     detail::update<T>(detail::Indices<N>{}, [](auto a, auto b) { return a symbol b; }, target, steady); \
     return target;                                                                                      \

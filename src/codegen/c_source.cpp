@@ -281,7 +281,7 @@ class KernelWriter {
   static bool decides(const Stmt& branch, Expr again) {
     const Expr test = branch.as<If>()->condition;
     return std::ranges::any_of(conjuncts(again), [&](Expr term) { return term == test || term == ~test; }) ||
-           std::ranges::count(written_buffers(only(branch)), boolean, &Buffer::type) > 0;
+           std::ranges::contains(written_buffers(only(branch)), boolean, &Buffer::type);
   }
 
   void emit(const Block& block) {
@@ -420,9 +420,9 @@ std::string c_source(std::span<const passes::LoweredKernel> kernels, const Diale
   for (const passes::LoweredKernel& kernel : kernels) code += '\n' + KernelWriter(kernel, dialect, math).run();
   std::string prelude(dialect.prelude);
   if (math == Math::strict) prelude += dialect.strict_prelude;
-  if (code.find("gale_shuffle(") != std::string::npos) prelude += dialect.shuffle_prelude;
+  if (code.contains("gale_shuffle(")) prelude += dialect.shuffle_prelude;
   for (std::size_t i = 0; i < dialect.types.size(); ++i)
-    if (code.find(fmt::format("gale_any{}*", i)) != std::string::npos)
+    if (code.contains(fmt::format("gale_any{}*", i)))
       prelude +=
           fmt::format("typedef union {{ {0} value; char bytes[sizeof({0})]; }} gale_any{1};\n", dialect.types[i], i);
   return prelude + code;

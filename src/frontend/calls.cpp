@@ -187,7 +187,6 @@ Parts Values::intrinsic(const llvm::CallInst& instruction, ir::Emitter& out) {
   switch (instruction.getIntrinsicID()) {
     case id::lifetime_start:
     case id::lifetime_end:
-    case id::assume:
     case id::prefetch:
     case id::stackrestore:
     case id::experimental_noalias_scope_decl: return {};

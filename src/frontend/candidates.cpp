@@ -145,7 +145,7 @@ std::string explain_call(const llvm::Function& callee) {
         "a kernel cannot call '{}', since devices have no long double: use double, and gale::Philox rather than the "
         "distributions of <random>",
         name);
-  if (name.find("ostream") != std::string::npos) return "a kernel cannot write to a stream: use printf";
+  if (name.contains("ostream")) return "a kernel cannot write to a stream: use printf";
   return fmt::format(
       "a kernel cannot call '{}', because its body is not visible here: define it in this file or in a "
       "header, or call it on the host and pass the result",

@@ -5,8 +5,10 @@
 #include "frontend/diagnostics.hpp"
 #include "frontend/failures.hpp"
 #include "frontend/library_calls.hpp"
+#include "frontend/loops.hpp"
 #include "frontend/markers.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -21,6 +23,8 @@ namespace {
 
 // instcombine is left out on purpose: it drops the no-wrap flags and the shapes that index analysis lives on.
 constexpr const char* simplify_passes = "sroa<modify-cfg>,early-cse,instsimplify,simplifycfg,scalarizer,adce";
+constexpr const char* unrolling_passes =
+    "loop(loop-deletion),loop-unroll<O3;no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=16>";
 constexpr const char* canonical_passes = "lower-switch,mergereturn,fix-irreducible,loop-simplify,lcssa";
 
 /// Tells LLVM's passes what they may do with calls that have no body here.
@@ -67,17 +71,16 @@ bool strip_call(llvm::CallInst& call) {
     case Marker::agree:
     case Marker::multiply_add:
     case Marker::shuffle: forget(0); return false;
-    default:
-      return name.starts_with("__asan_") ||
-             llvm::isa<llvm::DbgInfoIntrinsic, llvm::InstrProfInstBase, llvm::AssumeInst>(call);
+    default: return name.starts_with("__asan_") || llvm::isa<llvm::DbgInfoIntrinsic, llvm::InstrProfInstBase>(call);
   }
 }
 
+/// The C++ library's own assertions count, since it turns them on wherever the host's code is not optimised.
 bool reports_undefined_behaviour(const llvm::BasicBlock& block) {
   return llvm::any_of(block, [](const llvm::Instruction& instruction) {
     const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     const llvm::StringRef name = call != nullptr ? call->getCalledOperand()->getName() : "";
-    return name.starts_with("__ubsan_") || name == "llvm.ubsantrap";
+    return name.starts_with("__ubsan_") || name == "llvm.ubsantrap" || name.contains("__glibcxx_assert_fail");
   });
 }
 
@@ -88,8 +91,10 @@ void strip_host_concerns(llvm::Function& function) {
   for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
     if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(block.getTerminator())) llvm::changeToCall(invoke);
     auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
-    if (branch != nullptr && branch->isConditional() && reports_undefined_behaviour(*branch->getSuccessor(1)))
-      branch->setCondition(llvm::ConstantInt::getTrue(function.getContext()));
+    if (branch == nullptr || !branch->isConditional()) continue;
+    for (const unsigned side : {0U, 1U})
+      if (reports_undefined_behaviour(*branch->getSuccessor(side)))
+        branch->setCondition(llvm::ConstantInt::getBool(function.getContext(), side == 1));
   }
   llvm::removeUnreachableBlocks(function);
   function.setPersonalityFn(nullptr);
@@ -131,7 +136,7 @@ void forget_values_at_birth(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* start = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (start == nullptr || start->getIntrinsicID() != llvm::Intrinsic::lifetime_start) continue;
-    auto* slot = llvm::dyn_cast<llvm::AllocaInst>(start->getArgOperand(1));
+    auto* slot = llvm::dyn_cast<llvm::AllocaInst>(start->getArgOperand(0));
     const std::uint64_t bytes =
         slot != nullptr ? function.getDataLayout().getTypeAllocSize(slot->getAllocatedType()).getFixedValue() : 0;
     if (bytes == 0 || bytes > largest_in_registers) continue;
@@ -174,6 +179,30 @@ void choose_values_not_places(llvm::Function& function) {
   }
 }
 
+/// LLVM makes them of branches to __builtin_unreachable(), and they would keep their tests alive.
+void drop_assumptions(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function)))
+    if (llvm::isa<llvm::AssumeInst>(instruction)) instruction.eraseFromParent();
+}
+
+bool keeps_pointers_in_memory(const llvm::Function& function) {
+  return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& instruction) {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    return store != nullptr && store->getValueOperand()->getType()->isPointerTy();
+  });
+}
+
+/// LLVM cannot count a loop whose test is negated, and at -O1 Clang marks every loop not to be unrolled.
+void allow_unrolling(llvm::Function& function) {
+  for (llvm::BasicBlock& block : function) {
+    drop_negation(block);
+    llvm::Instruction& end = *block.getTerminator();
+    if (llvm::MDNode* loop = end.getMetadata(llvm::LLVMContext::MD_loop))
+      end.setMetadata(llvm::LLVMContext::MD_loop,
+                      llvm::makePostTransformationMetadata(function.getContext(), loop, {"llvm.loop.unroll."}, {}));
+  }
+}
+
 /// Messages should call a lambda's arguments what the lambda does, and not what its trampoline does.
 void name_as_in_lambda(llvm::Function& trampoline, unsigned first) {
   const llvm::Function* lambda = nullptr;
@@ -212,6 +241,7 @@ struct Workshop::State {
       if (inline_calls(function) || round == 0) forget_values_at_birth(function);
       before = function.getInstructionCount();
       run(function, simplify_passes);
+      drop_assumptions(function);
       choose_values_not_places(function);
     }
   }
@@ -247,6 +277,12 @@ llvm::Function& Workshop::flatten(const llvm::Function& kernel) {
   state_->simplify(function);
   if (copy_modified_arguments(function)) state_->simplify(function);
   if (load_inputs_first(function)) state_->simplify(function);
+  // A short loop over the extents of a std::mdspan keeps its pointer in memory, where the lifter cannot follow it.
+  for (int depth = 0; depth < 2 && keeps_pointers_in_memory(function); ++depth) {
+    allow_unrolling(function);
+    state_->run(function, unrolling_passes);
+    state_->simplify(function);
+  }
   state_->run(function, "lower-switch");
   let_failures_fall_through(function);
   state_->run(function, canonical_passes);

@@ -50,7 +50,39 @@ void hoist_from_header(llvm::Loop& loop) {
       continue;
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     if (load != nullptr ? !may_write(loop, *load) : !instruction.mayReadFromMemory())
-      instruction.moveBefore(loop.getLoopPreheader()->getTerminator());
+      instruction.moveBefore(loop.getLoopPreheader()->getTerminator()->getIterator());
+  }
+}
+
+/// The bytes by which an address computation moves, if that is a constant.
+std::optional<std::int64_t> constant_step(const llvm::GetElementPtrInst& step) {
+  llvm::APInt bytes(64, 0);
+  return step.accumulateConstantOffset(step.getDataLayout(), bytes) ? std::optional(bytes.getSExtValue())
+                                                                    : std::nullopt;
+}
+
+/// Turns the test `++p != end` into `p != end - 1`, for a pointer or an integer.
+void test_before_step(llvm::Loop& loop) {
+  using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
+  const auto* test = llvm::dyn_cast_or_null<llvm::ICmpInst>(header_condition(loop));
+  if (test == nullptr || !test->isEquality()) return;
+  for (llvm::PHINode& phi : loop.getHeader()->phis()) {
+    llvm::Value *next = phi.getIncomingValueForBlock(loop.getLoopLatch()), *bound = nullptr;
+    llvm::CmpPredicate predicate;
+    if (!match(test, m_c_ICmp(predicate, m_Specific(next), m_Value(bound))) || !loop.isLoopInvariant(bound)) continue;
+    llvm::IRBuilder<> out(loop.getLoopPreheader()->getTerminator());
+    const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(next);
+    const std::optional<std::int64_t> bytes =
+        address != nullptr && address->getPointerOperand() == &phi ? constant_step(*address) : std::nullopt;
+    if (llvm::ConstantInt* amount = nullptr; match(next, m_Add(m_Specific(&phi), m_ConstantInt(amount))))
+      bound = out.CreateSub(bound, amount);
+    else if (bytes)
+      bound = out.CreatePtrAdd(bound, llvm::ConstantInt::getSigned(out.getInt64Ty(), -*bytes));
+    else
+      continue;
+    auto* branch = llvm::cast<llvm::BranchInst>(loop.getHeader()->getTerminator());
+    out.SetInsertPoint(branch);
+    return branch->setCondition(out.CreateICmp(predicate, &phi, bound));
   }
 }
 
@@ -58,7 +90,7 @@ void hoist_from_header(llvm::Loop& loop) {
 void compare_directly(llvm::Loop& loop) {
   using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
   for (llvm::Instruction& test : *loop.getHeader()) {
-    llvm::CmpInst::Predicate predicate{};
+    llvm::CmpPredicate predicate;
     llvm::Value *left = nullptr, *right = nullptr;
     if (!match(&test, m_ICmp(predicate, m_NSWSub(m_Value(left), m_Value(right)), m_Zero())) ||
         !llvm::CmpInst::isSigned(predicate))
@@ -72,7 +104,7 @@ void compare_directly(llvm::Loop& loop) {
 void merge_bounds(llvm::Loop& loop) {
   using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
   auto* branch = llvm::dyn_cast<llvm::BranchInst>(loop.getHeader()->getTerminator());
-  std::array<llvm::CmpInst::Predicate, 2> predicates{};
+  std::array<llvm::CmpPredicate, 2> predicates;
   std::array<llvm::Value*, 2> bounds{};
   llvm::Value* counter = nullptr;
   const auto tests = [&](const llvm::PHINode& phi) {
@@ -92,20 +124,21 @@ void merge_bounds(llvm::Loop& loop) {
   const unsigned bits = counter->getType()->getIntegerBitWidth();
   const llvm::APInt most =
       llvm::CmpInst::isSigned(less) ? llvm::APInt::getSignedMaxValue(bits) : llvm::APInt::getMaxValue(bits);
-  const bool is_mixed = predicates[0] != predicates[1];
+  const bool is_mixed = (predicates[0] == less) != (predicates[1] == less);
   for (std::size_t i = 0; i < bounds.size(); ++i)
     if (is_mixed && predicates[i] != less)
       bounds[i] = out.CreateAdd(least(bounds[i], out.getInt(most - 1)), out.getIntN(bits, 1));
   llvm::Value* bound = least(bounds[0], bounds[1]);
   out.SetInsertPoint(branch);
-  branch->setCondition(out.CreateICmp(is_mixed ? less : predicates[0], counter, bound));
+  branch->setCondition(out.CreateICmp(
+      predicates[0] == less || is_mixed ? less : llvm::CmpInst::getNonStrictPredicate(less), counter, bound));
 }
 
 /// Turns the test `j + c < n` into `j < n - c`, where the sum cannot wrap.
 void isolate_counter(llvm::Loop& loop) {
   using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
   auto* branch = llvm::dyn_cast<llvm::BranchInst>(loop.getHeader()->getTerminator());
-  llvm::CmpInst::Predicate predicate{};
+  llvm::CmpPredicate predicate;
   llvm::Value *tested = nullptr, *bound = nullptr, *counter = nullptr;
   llvm::Instruction* sum = nullptr;
   const llvm::APInt* ahead = nullptr;
@@ -171,10 +204,12 @@ bool cannot_miss(const CountedLoop& loop, const llvm::Value* start, std::int64_t
 /// is. Only a test for inequality may wrap.
 bool reaches_bound(const CountedLoop& loop, const llvm::Value* start) {
   const llvm::Instruction* next = loop.counter.next;
-  const bool is_pointer = next->getType()->isPointerTy();
-  if (is_pointer)
-    return llvm::cast<llvm::GetElementPtrInst>(next)->hasAllConstantIndices() &&
-           loop.predicate == llvm::CmpInst::ICMP_NE;
+  if (const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(next)) {
+    const std::optional<std::int64_t> bytes = constant_step(*address);
+    if (llvm::ICmpInst::isLT(loop.predicate) || llvm::ICmpInst::isLE(loop.predicate)) return !bytes || *bytes > 0;
+    return bytes &&
+           (loop.predicate == llvm::CmpInst::ICMP_NE || (loop.predicate != llvm::CmpInst::ICMP_EQ && *bytes < 0));
+  }
   const auto* amount = llvm::dyn_cast<llvm::ConstantInt>(loop.counter.amount);
   const bool subtracts = llvm::isa<llvm::SubOperator>(next);
   const std::int64_t step = amount == nullptr || amount->isMinValue(true) ? 0
@@ -239,6 +274,15 @@ llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& roo
 
 }  // namespace
 
+void drop_negation(llvm::BasicBlock& block) {
+  using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
+  auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+  llvm::Value* opposite = nullptr;
+  if (branch == nullptr || !branch->isConditional() || !match(branch->getCondition(), m_Not(m_Value(opposite)))) return;
+  branch->setCondition(opposite);
+  branch->swapSuccessors();
+}
+
 void check_parallel_markers(const llvm::Function& function, const llvm::LoopInfo& loops) {
   for (const llvm::Instruction& instruction : llvm::instructions(function)) {
     if (marker_of(instruction) != Marker::parallel || instruction.use_empty()) continue;
@@ -260,6 +304,8 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
   }
   if (exits.empty()) return std::nullopt;
   hoist_from_header(loop);
+  drop_negation(*loop.getHeader());
+  test_before_step(loop);
   compare_directly(loop);
   merge_bounds(loop);
   isolate_counter(loop);
@@ -285,6 +331,9 @@ std::optional<CountedLoop> as_counted(llvm::Loop& loop) {
   counted.predicate = is_swapped ? test->getSwappedPredicate() : test->getPredicate();
   if (!loop.contains(loop.getHeader()->getTerminator()->getSuccessor(0)))
     counted.predicate = llvm::CmpInst::getInversePredicate(counted.predicate);
+  // A pointer becomes an offset, which may lie before its array.
+  if (counted.tested->getType()->isPointerTy())
+    counted.predicate = llvm::ICmpInst::getSignedPredicate(counted.predicate);
   const llvm::Value* phi = llvm::isa<llvm::SExtInst, llvm::ZExtInst>(counted.tested)
                                ? llvm::cast<llvm::User>(counted.tested)->getOperand(0)
                                : counted.tested;

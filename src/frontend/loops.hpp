@@ -37,6 +37,9 @@ struct CountedLoop {
 /// Moves what is invariant out of the header first. Throws Unsupported for a parallel loop with another way out.
 std::optional<CountedLoop> as_counted(llvm::Loop& loop);
 
+/// Makes the block branch on `a == b` instead of `!(a == b)`, which is how C++ writes the `!=` of iterators.
+void drop_negation(llvm::BasicBlock& block);
+
 /// Throws Unsupported for a parallel range that does not control a loop.
 void check_parallel_markers(const llvm::Function& function, const llvm::LoopInfo& loops);
 

@@ -12,7 +12,7 @@ Marker marker_of(const llvm::Function& function) {
       .Case("parallel", Marker::parallel)
       .Case("elements", Marker::elements)
       .Case("size", Marker::size)
-      .Cases("retain", "release", "view", "discard", Marker::bookkeeping)
+      .Cases({"retain", "release", "view", "discard"}, Marker::bookkeeping)
       .Case("fail", Marker::fail)
       .Case("group_id", Marker::group_id)
       .Case("local_id", Marker::local_id)

@@ -16,8 +16,7 @@ std::optional<Bits> Facts::peek(Expr expr) {
 
 bool Facts::assume(Expr condition) {
   if (peek(condition) != 1) return false;
-  if (!condition.is(Op::constant) && std::ranges::find(guards_, condition) == guards_.end())
-    guards_.push_back(condition);
+  if (!condition.is(Op::constant) && !std::ranges::contains(guards_, condition)) guards_.push_back(condition);
   return true;
 }
 

@@ -14,7 +14,7 @@ Expr longest(const Axis& loop, const ExprSet& inner) {
 }
 
 bool is_among(const Axis& loop, std::span<const Axis> axes) {
-  return std::ranges::count(axes, loop.index, &Axis::index) > 0;
+  return std::ranges::contains(axes, loop.index, &Axis::index);
 }
 
 /// Of accesses like `model` that start at the given elements, inside new loops and the `axes`.

@@ -10,7 +10,7 @@ namespace {
 
 std::string print_value(const Conversion& conversion, Bits value) {
   const char letter = conversion.letter;
-  const auto is_one_of = [&](std::string_view letters) { return letters.find(letter) != std::string_view::npos; };
+  const auto is_one_of = [&](std::string_view letters) { return letters.contains(letter); };
   const std::string start = fmt::format("%{}", conversion.flags);
   const Type type = conversion.length.empty()   ? i32
                     : conversion.length == "h"  ? i16

@@ -202,7 +202,7 @@ std::string find_fault(const Block& block, std::span<const Expr> symbols) { retu
 std::string find_fault(const Function& function) {
   std::vector<Expr> symbols;
   for (const ValueInput& input : function.values) symbols.push_back(input.symbol);
-  const auto is_unknown = [&](Expr node) { return node.is(Op::variable) && std::ranges::count(symbols, node) == 0; };
+  const auto is_unknown = [&](Expr node) { return node.is(Op::variable) && !std::ranges::contains(symbols, node); };
   for (const MemoryInput& input : function.memories) {
     const Expr bytes = input.buffer->bytes;
     if (input.kind == MemoryInput::Kind::array)

@@ -94,7 +94,7 @@ class Resolver {
       if (update == nullptr || !is_contended(*update)) return;
       context_.note(
           stmt.where,
-          std::ranges::count(nest_.privatised, update->to.buffer, &Privatised::original) > 0
+          std::ranges::contains(nest_.privatised, update->to.buffer, &Privatised::original)
               ? "accumulates in each group's own copy of the array"
               : "is atomic, since iterations may update the same element and the array has no private copies");
     });

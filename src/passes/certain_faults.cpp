@@ -97,7 +97,7 @@ class Search {
       const bool has_one_writer = is_distinct(writes, {&axis, 1}, loop.body, present);
       std::vector<const Site*> inside;
       for (const Site& site : sites_)
-        if (site.use.buffer() == buffer && std::ranges::count(site.loops, &loop) > 0) inside.push_back(&site);
+        if (site.use.buffer() == buffer && std::ranges::contains(site.loops, &loop)) inside.push_back(&site);
       for (const Site* writer : inside)
         for (const Site* other : inside)
           if (writer->use.writes && (other->use.writes || has_one_writer))
@@ -109,7 +109,7 @@ class Search {
  private:
   bool is_known(Expr expr, const Site& around) {
     return !contains(expr, [&](Expr node) {
-      return node.is(Op::variable) && std::ranges::count(around.loops, node, &For::index) == 0 &&
+      return node.is(Op::variable) && !std::ranges::contains(around.loops, node, &For::index) &&
              !context_.facts.peek(node);
     });
   }

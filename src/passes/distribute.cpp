@@ -48,7 +48,7 @@ void separate_product(For& loop, std::span<const Axis> axes, Rows& rows, Emitter
   BufferSet totals = written_buffers(only(*sum));
   std::erase_if(totals, [&](const Buffer* buffer) { return inner.contains(buffer); });
   if (!std::ranges::all_of(start, [&](const Stmt& stmt) { return is_repeatable(stmt, own, written); }) ||
-      std::ranges::count(totals, boolean, &Buffer::type) > 0)
+      std::ranges::contains(totals, boolean, &Buffer::type))
     return;
   Emitter saving(out.pool(), start, sum->where), fetching(out.pool(), fetch, sum->where);
   for (const Buffer* total : totals) {

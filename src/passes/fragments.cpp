@@ -10,7 +10,7 @@
 namespace gale::passes {
 namespace {
 
-using Kind = Collective::Kind;
+using Format = Collective::Kind;
 
 constexpr int width = Collective::width;
 constexpr int factor_words = Collective::a_words + Collective::b_words;
@@ -49,7 +49,7 @@ class Checker {
     rewrite(block, context_.pool, [&](Stmt& stmt, Emitter& out) {
       if (!has<Collective>(only(stmt))) return false;
       if (const auto* collective = stmt.as<Collective>()) {
-        if (collective->kind == Kind::agree)
+        if (collective->kind == Format::agree)
           check(collective->operands, "the 32 work-items of a sub-group must give a fragment the same place", stmt,
                 out);
         return false;
@@ -98,12 +98,12 @@ void lower_checks(Block& body, Log& log, Pool& pool) {
 }
 
 /// `sum` plus the products of the factors that two words hold.
-Expr add_products(Kind kind, Expr sum, Expr a, Expr b) {
-  const int bits = kind == Kind::i8 ? 8 : kind == Kind::tf32 ? 32 : 16;
+Expr add_products(Format kind, Expr sum, Expr a, Expr b) {
+  const int bits = kind == Format::i8 ? 8 : kind == Format::tf32 ? 32 : 16;
   const auto factor = [&](Expr word, int shift) {
     const Expr low = binary(Op::lshr, word, like(word, shift));
-    if (kind == Kind::i8) return resize(resize(low, i8), i32);
-    if (kind == Kind::f16) return convert(Op::half_to_float, resize(low, i16), f32);
+    if (kind == Format::i8) return resize(resize(low, i8), i32);
+    if (kind == Format::f16) return convert(Op::half_to_float, resize(low, i16), f32);
     return convert(Op::bitcast, binary(Op::shl, low, like(low, 32 - bits)), f32);
   };
   for (int shift = 0; shift < 32; shift += bits) sum = sum + factor(a, shift) * factor(b, shift);
@@ -175,7 +175,7 @@ void lower_fragments(Kernel& kernel, Log& log, Context& context) {
   Checker(kernel, context).run(kernel.body);
   lower_checks(kernel.body, log, pool);
   rewrite(kernel.body, pool, [](const Stmt& stmt, Emitter&) {
-    return stmt.is<Collective>() && stmt.as<Collective>()->kind == Kind::agree;
+    return stmt.is<Collective>() && stmt.as<Collective>()->kind == Format::agree;
   });
   if (context.target.has_tensor_cores && context.options.math != Math::strict)
     mark_unrolled(kernel.body);

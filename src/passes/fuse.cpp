@@ -22,7 +22,7 @@ struct Touches {
   }
 
   bool disturbs(const Touches& other) const {
-    return reports || std::ranges::count(other.needs, defines) > 0 ||
+    return reports || std::ranges::contains(other.needs, defines) ||
            std::ranges::any_of(written, [&](const Buffer* buffer) { return other.used.contains(buffer); });
   }
   bool commutes_with(const Touches& other) const { return !disturbs(other) && !other.disturbs(*this); }

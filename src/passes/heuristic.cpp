@@ -72,7 +72,7 @@ class Ranker {
   void add(bool is_best, Schedule schedule, std::int64_t most_groups) {
     // Each copy of the body has arrays of its own.
     if (const std::int64_t bytes = amount_of(schedule, unroll) * own_bytes_;
-        bytes > largest_local_bytes ||
+        bytes > std::max(largest_local_bytes, own_bytes_) ||
         (!target_.is_cpu() && bytes * amount_of(schedule, threads) > largest_group_stack))
       return;
     if (combines_) schedule.push_back({limit_groups, static_cast<int>(std::max<std::int64_t>(most_groups, 1))});
@@ -154,7 +154,7 @@ class GpuRanker : Ranker {
       return facts_.iterations / (side * side * 256) >= target_.units * 3 / 4 && extent(facts_.reuse->x) > side * 8 &&
              extent(facts_.reuse->y) > side * 8;
     };
-    for (const auto [x, y] : {std::pair(8, 8), {4, 8}, {4, 4}, {2, 2}, {1, 1}})
+    for (const auto& [x, y] : {std::pair(8, 8), {4, 8}, {4, 4}, {2, 2}, {1, 1}})
       if (x * y <= most) tile(reuse_pays() && (fills(y) || y == 1), x, y, x * y >= 32 ? 8 : 16);
     if (most >= 64) tile(false, 8, 8, 16);
   }
@@ -211,10 +211,10 @@ class GpuRanker : Ranker {
     consider(true, facts_.is_aligned ? Patch{4, 2, 1, 128} : Patch{2, 4, 1, 128});
     for (const int rows : {4, 2, 1}) consider(true, {1, rows, 1, 128});
     for (const int row : {32, 128}) {
-      for (const auto [x, y] : {std::pair(4, 1), {4, 2}, {4, 4}, {2, 4}, {2, 8}, {1, 8}})
+      for (const auto& [x, y] : {std::pair(4, 1), {4, 2}, {4, 4}, {2, 4}, {2, 8}, {1, 8}})
         consider(false, {x, y, 1, row});
       if (is_solid)
-        for (const auto [x, y, z] : {std::array{1, 4, 2}, {2, 2, 2}, {4, 1, 4}}) consider(false, {x, y, z, row});
+        for (const auto& [x, y, z] : {std::array{1, 4, 2}, {2, 2, 2}, {4, 1, 4}}) consider(false, {x, y, z, row});
     }
   }
 
@@ -349,7 +349,7 @@ class CpuRanker : Ranker {
       const int rows = std::clamp(most / columns, 1, columns == 1 ? 8 : 6);
       tile(reuse_pays(), columns, rows, 256, 256);
       tile(false, columns, std::min(rows, 4), 128, 128);
-      for (const auto [side, depth] : {std::pair(512, 256), {256, 512}, {256, 128}, {512, 128}})
+      for (const auto& [side, depth] : {std::pair(512, 256), {256, 512}, {256, 128}, {512, 128}})
         tile(false, columns, rows, side, depth);
     }
     if (facts_.team) {

@@ -151,6 +151,11 @@ class Pipeline {
     if (nest.axes.empty()) return context_.note(nest.where, "sequential code, run by one thread of the device");
     context_.note(nest.where, fmt::format("a nest of {} parallel loop{}, scheduled as {}", nest.axes.size(),
                                           nest.axes.size() > 1 ? "s" : "", describe(chosen)));
+    BufferSet indexed;
+    for (const Use& use : uses_in(nest.body))
+      if (use.buffer()->space == Space::local && !use.access->index.is(Op::constant) && !use.stmt->where.empty() &&
+          !has_action(chosen, Action::Kind::spread) && indexed.insert(use.buffer()).second)
+        context_.note(use.stmt->where, "keeps a local array in memory instead of registers, since its index varies");
     walk(nest.body, [&](const Stmt& stmt) {
       if (is_loop(stmt, Loop::parallel) && !has_action(chosen, Action::Kind::spread))
         context_.note(
@@ -188,6 +193,7 @@ class Pipeline {
     align_stores(nest, context_);
     show("nest", nest.body);
     const std::vector<Schedule> ranked = rank_schedules(nest, context_);
+    require(!ranked.empty(), "a nest has no schedule");
     const Options& options = context_.options;
     const std::size_t number = program_.choices.size();
     const int rank = number < options.nest_ranks.size() ? options.nest_ranks[number] : options.schedule_rank;

@@ -26,14 +26,14 @@ bool is_scattered_update(const Use& use, std::span<const Use> uses, const ExprSe
 }
 
 /// Nothing for a load that is part of an update, or that looks ahead of an atomic.
-std::optional<Role> role_of(const Use& use, std::span<const Use> uses, const Contest& contest) {
+std::optional<Role> role_of(const Use& use, std::span<const Use> uses, const Runners& runners) {
   const bool has_atomics = std::ranges::any_of(uses, [](const Use& other) { return other.stmt->is<Atomic>(); });
   const auto meets_update = [&](const std::function<bool(const Accumulate&)>& test) {
     return std::ranges::any_of(uses, [&](const Use& other) {
       return other.stmt->is<Accumulate>() && at_same_place(use, other) && test(*other.stmt->as<Accumulate>());
     });
   };
-  const bool is_scattered = is_scattered_update(use, uses, contest.loaded, contest.retries_stores);
+  const bool is_scattered = is_scattered_update(use, uses, runners.loaded, runners.retries_stores);
   if (use.stmt->is<Load>()) {
     // `seen[k] = seen[k] || c` still reads the element, which stays as it is once it has turned.
     const auto is_logical = [](const Accumulate& update) { return update.op == Op::umin || update.op == Op::umax; };
@@ -102,19 +102,19 @@ bool are_apart(const Use& a, const Use& b) {
 
 }  // namespace
 
-Suspects find_suspects(const Contest& contest, Facts& facts) {
+Suspects find_suspects(const Runners& runners, Facts& facts) {
   constexpr std::size_t most_proofs = 256;
-  const Block whole = in_loops(Loop::serial, contest.inner_axes, contest.body);
+  const Block whole = in_loops(Loop::serial, runners.inner_axes, runners.body);
   Suspects suspects;
-  for (const auto& [buffer, uses] : uses_by_buffer(contest.body)) {
-    if (buffer->is_variable() || !contest.is_shared(buffer) || std::ranges::none_of(uses, &Use::writes) ||
-        is_distinct(uses, contest.axes, whole, facts))
+  for (const auto& [buffer, uses] : uses_by_buffer(runners.body)) {
+    if (buffer->is_variable() || !runners.is_shared(buffer) || std::ranges::none_of(uses, &Use::writes) ||
+        is_distinct(uses, runners.axes, whole, facts))
       continue;
     std::vector<std::pair<Use, Role>> cast;
     for (const Use& use : uses)
-      if (const std::optional<Role> role = role_of(use, uses, contest)) cast.emplace_back(use, *role);
+      if (const std::optional<Role> role = role_of(use, uses, runners)) cast.emplace_back(use, *role);
     const std::optional<Intervals> intervals =
-        contest.heeds_barriers ? std::optional(Intervals(contest.body, buffer)) : std::nullopt;
+        runners.heeds_barriers ? std::optional(Intervals(runners.body, buffer)) : std::nullopt;
     std::size_t proofs = 0;
     for (auto first = cast.begin(); first != cast.end(); ++first) {
       for (auto second = first; second != cast.end(); ++second) {
@@ -122,7 +122,7 @@ Suspects find_suspects(const Contest& contest, Facts& facts) {
         const auto& [b, b_role] = *second;
         if ((a_role == b_role && a_role != Role::write) || (intervals && !intervals->share_one(a, b)) ||
             (suspects.contains(a.access) && suspects.contains(b.access)) || are_apart(a, b) ||
-            (++proofs <= most_proofs && is_distinct(std::array{a, b}, contest.axes, whole, facts)))
+            (++proofs <= most_proofs && is_distinct(std::array{a, b}, runners.axes, whole, facts)))
           continue;
         suspects.insert({{a.access, a_role}, {b.access, b_role}});
       }

@@ -20,7 +20,7 @@ enum class Role : std::uint8_t {
 using Suspects = std::unordered_map<const Access*, Role>;
 
 /// Runners that go side by side: one for each value of the axes.
-struct Contest {
+struct Runners {
   const Block& body;
   std::vector<Axis> axes;
   std::vector<Axis> inner_axes{};  ///< Further loops around the body, within each runner.
@@ -30,7 +30,7 @@ struct Contest {
   bool retries_stores = false;  ///< That holds for any such update, and not only for an accumulation.
 };
 
-Suspects find_suspects(const Contest& contest, Facts& facts);
+Suspects find_suspects(const Runners& runners, Facts& facts);
 
 /// The old values that updates through a loaded index start from.
 ExprSet loads_of_updates(const Block& body);

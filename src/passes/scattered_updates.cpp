@@ -25,7 +25,7 @@ void retry_scattered_updates(Block& body, Pool& pool) {
     const auto overlaps = [&](const Use& use) {
       return use.writes && may_overlap(*use.access, use.type, store->to, type);
     };
-    if (std::ranges::count(free_values(between), old) > 0 || std::ranges::any_of(uses_in(between), overlaps))
+    if (std::ranges::contains(free_values(between), old) || std::ranges::any_of(uses_in(between), overlaps))
       return false;
     const Buffer* seen = out.variable(old);
     out.repeat([&](Emitter& round) {

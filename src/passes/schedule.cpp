@@ -215,7 +215,7 @@ std::string describe(const Schedule& schedule) {
 }
 
 bool has_action(const Schedule& schedule, Action::Kind kind) {
-  return std::ranges::count(schedule, kind, &Action::kind) > 0;
+  return std::ranges::contains(schedule, kind, &Action::kind);
 }
 
 int amount_of(const Schedule& schedule, Action::Kind kind) {

@@ -11,9 +11,9 @@ bool is_control(const Stmt& stmt) { return !is_loop(stmt, Loop::parallel) && has
 
 Type in_memory(Type type) { return type.is_bool() ? i8 : type; }
 
-class Splitter {
+class LaunchSplitter {
  public:
-  Splitter(const Block& block, Context& context, const std::function<void(Nest, Emitter&)>& launch)
+  LaunchSplitter(const Block& block, Context& context, const std::function<void(Nest, Emitter&)>& launch)
       : context_(context), pool_(context.pool), launch_(launch), written_(written_buffers(block)) {
     collect(block);
     place_statements();
@@ -88,12 +88,11 @@ class Splitter {
     if (has<For, Report>(only(stmt))) return true;
     const std::vector<Expr> needed = free_values(only(stmt));
     return std::ranges::any_of(
-        pending, [&](const Stmt* earlier) { return std::ranges::count(needed, definition_of(*earlier)) > 0; });
+        pending, [&](const Stmt* earlier) { return std::ranges::contains(needed, definition_of(*earlier)); });
   }
 
   static bool reaches_beyond(const Segment& users, const Segment& segment) {
-    return std::ranges::any_of(users,
-                               [&](const Stmt* user) { return std::ranges::find(segment, user) == segment.end(); });
+    return std::ranges::any_of(users, [&](const Stmt* user) { return !std::ranges::contains(segment, user); });
   }
 
   /// Runs the sequential statements gathered so far as one launch.
@@ -187,7 +186,7 @@ class Splitter {
 }  // namespace
 
 Block split_launches(const Block& block, Context& context, const std::function<void(Nest, Emitter&)>& launch) {
-  return Splitter(block, context, launch).run(block);
+  return LaunchSplitter(block, context, launch).run(block);
 }
 
 }  // namespace gale::passes

@@ -22,9 +22,9 @@ std::optional<std::int64_t> few_iterations(const Nest& nest) {
   return count;
 }
 
-class Splitter {
+class SumSplitter {
  public:
-  Splitter(Nest nest, int pieces, Context& context)
+  SumSplitter(Nest nest, int pieces, Context& context)
       : nest_(std::move(nest)),
         pool_(context.pool),
         at_(std::ranges::find_if(nest_.body, is_or_has_loop)),
@@ -126,7 +126,7 @@ std::optional<std::int64_t> splittable_steps(const Nest& nest, Context& context)
 }
 
 std::vector<Nest> split_sums(Nest nest, int pieces, Context& context) {
-  return Splitter(std::move(nest), pieces, context).run();
+  return SumSplitter(std::move(nest), pieces, context).run();
 }
 
 }  // namespace gale::passes

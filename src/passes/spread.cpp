@@ -83,8 +83,8 @@ bool can_deal(const Block& body, const std::vector<const For*>& loops) {
   return std::ranges::all_of(dealt_arrays(loops), [&](const Buffer* array) {
     const std::vector<Use>& uses = all.at(array);
     return std::ranges::all_of(uses, [&](const Use& use) {
-      return std::ranges::count(loops, use.access->index, &For::index) > 0 &&
-             use.type.bytes() == uses[0].type.bytes() && !use.stmt->is<Atomic>();
+      return std::ranges::contains(loops, use.access->index, &For::index) && use.type.bytes() == uses[0].type.bytes() &&
+             !use.stmt->is<Atomic>();
     });
   });
 }
@@ -149,7 +149,7 @@ class Spreader {
     Block result;
     for (Stmt& stmt : block) {
       Emitter out(pool_, result, stmt.where);
-      if (std::ranges::count(loops_, stmt.as<For>()) > 0) {
+      if (std::ranges::contains(loops_, stmt.as<For>())) {
         const For& loop = *stmt.as<For>();
         if (waits_) out.add(Barrier{});
         find_search(loop, reductions_) != nullptr ? spread_search(loop, out) : spread(loop, out);

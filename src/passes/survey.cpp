@@ -189,8 +189,8 @@ class Surveyor {
     const Block squared = square_up(nest_.body, nest_.axes, {}, context_.pool).body;
     const std::vector<Stageable> loads = find_stageable(squared, nest_.axes);
     const auto only_along = [](const Stageable& load, int used, int unused) {
-      return std::ranges::count(load.axes, static_cast<std::size_t>(used)) > 0 &&
-             std::ranges::count(load.axes, static_cast<std::size_t>(unused)) == 0;
+      return std::ranges::contains(load.axes, static_cast<std::size_t>(used)) &&
+             !std::ranges::contains(load.axes, static_cast<std::size_t>(unused));
     };
     const int count = static_cast<int>(nest_.axes.size());
     double best = 0;

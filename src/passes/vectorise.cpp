@@ -107,7 +107,7 @@ class Vectoriser {
       if (offsets.back() < 0 || offsets.back() >= lanes_) return {};
     }
     const Expr is_used =
-        lane_constants(boolean.with_lanes(lanes_), [&](int i) { return std::ranges::count(offsets, i) > 0; }, pool_);
+        lane_constants(boolean.with_lanes(lanes_), [&](int i) { return std::ranges::contains(offsets, i); }, pool_);
     return extract(out.load(contiguous(from, 1, mask & is_used), type.with_lanes(lanes_)),
                    constants([&](int i) { return offsets[static_cast<std::size_t>(i)]; }));
   }

@@ -60,9 +60,8 @@ class Widener {
     if (!stmt.is<Load, Store>()) {
       const std::vector<Use> uses = uses_in(only(stmt));
       const bool orders_all = has<Barrier, Atomic>(only(stmt));
-      return close([&](const Family& family) {
-        return orders_all || std::ranges::count(uses, family.buffer, &Use::buffer) > 0;
-      });
+      return close(
+          [&](const Family& family) { return orders_all || std::ranges::contains(uses, family.buffer, &Use::buffer); });
     }
     const Use use = own_uses(stmt)[0];
     if (!use.buffer()->is_shared()) return;

@@ -45,7 +45,7 @@ std::vector<std::int64_t> compact_strides(Shape shape) {
 std::int64_t count_of(Shape shape) {
   if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; }))
     fail("the tensor's shape {} has a negative extent", shape);
-  if (std::ranges::count(shape, 0) > 0) return 0;
+  if (std::ranges::contains(shape, 0)) return 0;
   std::int64_t count = 1;
   for (const std::int64_t extent : shape)
     if (__builtin_mul_overflow(count, extent, &count)) fail("the tensor's shape {} is too large", shape);

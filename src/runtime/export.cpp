@@ -40,7 +40,7 @@ std::vector<EmbeddedKernel> kernels_in(const std::string& path) {
   std::vector<EmbeddedKernel> kernels;
   for (std::size_t at = file.find(opening); at != std::string::npos; at = file.find(opening, at + 1)) {
     std::string text = file.c_str() + at;
-    if (std::ranges::count(kernels, text, &EmbeddedKernel::text) == 0 && text.ends_with('\n'))
+    if (!std::ranges::contains(kernels, text, &EmbeddedKernel::text) && text.ends_with('\n'))
       kernels.push_back({ir::parse(text).name, std::move(text)});
   }
   return kernels;
@@ -48,7 +48,7 @@ std::vector<EmbeddedKernel> kernels_in(const std::string& path) {
 
 std::string export_opencl(const EmbeddedKernel& kernel) {
   ir::Function function = ir::parse(kernel.text);
-  if (kernel.name.find("gale::KernelContext") != std::string::npos ||
+  if (kernel.name.contains("gale::KernelContext") ||
       ir::has<ir::Barrier, ir::Shuffle, ir::Collective, ir::Report>(function.body))
     fail("'{}' cannot stand alone: it has a KernelContext, prints, or has a check that may fail", kernel.name);
   if (std::ranges::any_of(function.memories,
@@ -80,7 +80,7 @@ std::string export_opencl(const EmbeddedKernel& kernel) {
                         written.contains(input.buffer) ? ", written" : "");
   }
   for (const ir::ValueInput& input : function.values) {
-    if (std::ranges::count(read, input.symbol) == 0) continue;
+    if (!std::ranges::contains(read, input.symbol)) continue;
     lowered.values.push_back(input.symbol);
     text += fmt::format("//   {}\n", describe(function, input));
   }

@@ -125,7 +125,7 @@ void Interpreter::launch(const ir::Launch& start, Queue& queue) {
   queue.launch(device_, *variant_.executable,
                {static_cast<std::size_t>(start.kernel), groups, groups > 1 ? evaluator_(start.work) : 0,
                 launch_buffers_, launch_values_});
-  if (std::ranges::count(start.buffers, variant_.program.log.buffer) > 0) drain_log(queue);
+  if (std::ranges::contains(start.buffers, variant_.program.log.buffer)) drain_log(queue);
 }
 
 void Interpreter::clear_log() {

@@ -74,7 +74,7 @@ std::string_view name_of(Type type) {
 std::int64_t product(std::initializer_list<std::int64_t> sizes) {
   if (std::ranges::any_of(sizes, [](std::int64_t size) { return size < 0; }))
     fail("a size is negative: {}", fmt::join(sizes, " x "));
-  if (std::ranges::count(sizes, 0) > 0) return 0;
+  if (std::ranges::contains(sizes, 0)) return 0;
   // Far above any array, and low enough that a few such products can be added.
   constexpr std::int64_t largest = std::int64_t{1} << 56;
   std::int64_t result = 1;
@@ -85,7 +85,7 @@ std::int64_t product(std::initializer_list<std::int64_t> sizes) {
 }
 
 bool Arguments::has(std::string_view name) const {
-  return std::ranges::count(implementation_.declared_, name, &Argument::name) > 0;
+  return std::ranges::contains(implementation_.declared_, name, &Argument::name);
 }
 
 std::int64_t Arguments::integer(std::string_view name) const {
@@ -141,7 +141,7 @@ void Arguments::require_size(std::string_view name, std::int64_t needed) const {
 }
 
 void Arguments::require_type(std::string_view name, std::initializer_list<Type> allowed) const {
-  if (std::ranges::count(allowed, type(name)) > 0) return;
+  if (std::ranges::contains(allowed, type(name))) return;
   std::vector<std::string_view> names;
   for (const Type each : allowed) names.push_back(name_of(each));
   fail("the elements of '{}' are {}, and must be {}", name, name_of(type(name)), fmt::join(names, " or "));

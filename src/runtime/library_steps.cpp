@@ -185,7 +185,7 @@ void Builder::add(const TaskGraph& graph) {
 void Builder::note(std::string text) { implementation_.notes_.push_back(std::move(text)); }
 
 void* load_symbol(std::string_view module, const char* symbol, std::string_view package) {
-  const bool is_path = module.find('/') != std::string_view::npos;
+  const bool is_path = module.contains('/');
   try {
     return runtime::SharedLibrary{is_path ? std::string(module) : runtime::module_path(module)}.function<void>(symbol);
   } catch (const Error& error) {

@@ -6,11 +6,11 @@
 namespace gale::runtime {
 namespace {
 
-using Kind = provider::Access::Kind;
+using AccessKind = provider::Access::Kind;
 
 passes::KernelInterface interface_of(const NativeTask& task) {
   passes::KernelInterface call{};
-  for (const Kind kind : task.kinds) call.writes.push_back(kind != Kind::reads);
+  for (const AccessKind kind : task.kinds) call.writes.push_back(kind != AccessKind::reads);
   call.value_bytes = {8};
   return call;
 }
@@ -62,13 +62,13 @@ class NativeRun : public Run, public ForeignCall {
 
   void run(Queue& queue) override {
     for (std::size_t i = 0; i < regions_.size(); ++i) {
-      if (regions_[i].range.empty() || task_.kinds[i] == Kind::writes) continue;
+      if (regions_[i].range.empty() || task_.kinds[i] == AccessKind::writes) continue;
       regions_[i].storage().require_intact(regions_[i].range);
       regions_[i].storage().make_current(*device_, regions_[i].range, queue);
     }
     const auto for_each_output = [&](auto visit) {
       for (std::size_t i = 0; i < regions_.size(); ++i)
-        if (!regions_[i].range.empty() && task_.kinds[i] != Kind::reads)
+        if (!regions_[i].range.empty() && task_.kinds[i] != AccessKind::reads)
           visit(regions_[i].storage(), regions_[i].range);
     };
     run_writing(*device_, queue, for_each_output, [&] {

@@ -316,7 +316,7 @@ Profile Plan::run() {
   for (std::size_t graph = 0; graph < has_run_.size(); ++graph)
     has_run_[graph] = has_run_[graph] || description_.is_active(graph);
   is_steady_ = is_prepared_ && memory_->is_undisturbed() && queue_.has_tape() &&
-               std::ranges::count(occasions_, Occasion::first) == 0;
+               !std::ranges::contains(occasions_, Occasion::first);
   if (writes_trace_) add_to_trace(queue_.profile);
   return std::move(queue_.profile);
 }

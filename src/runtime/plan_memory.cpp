@@ -180,7 +180,7 @@ void PlanMemory::begin_execution(Queue& queue) {
 void PlanMemory::upload(std::span<const Occasion> occasions, std::span<const Storage* const> late, Queue& queue) {
   for (const Entry& entry : entries_)
     for (const TransferRule& rule : entry.rules)
-      if (rule.to_device && is_due(rule, occasions) && std::ranges::count(late, &rule.region.storage()) == 0)
+      if (rule.to_device && is_due(rule, occasions) && !std::ranges::contains(late, &rule.region.storage()))
         rule.region.storage().make_current(*entry.destination, rule.region.range, queue);
 }
 

@@ -10,7 +10,7 @@
 namespace gale::runtime {
 namespace {
 
-using Kind = detail::PrebuiltArgument::Kind;
+using PrebuiltKind = detail::PrebuiltArgument::Kind;
 
 class PrebuiltRun : public Run {
  public:
@@ -47,9 +47,9 @@ class PrebuiltRun : public Run {
   }
 
   void run(Queue& queue) override {
-    if (std::ranges::count(inputs.shape.global, 0) > 0) return;
+    if (std::ranges::contains(inputs.shape.global, 0)) return;
     for (std::size_t i = 0; i < regions_.size(); ++i) {
-      if (regions_[i].range.empty() || task_.kind_of(i) == Kind::writes) continue;
+      if (regions_[i].range.empty() || task_.kind_of(i) == PrebuiltKind::writes) continue;
       regions_[i].storage().require_intact(regions_[i].range);
       regions_[i].storage().make_current(*device_, regions_[i].range, queue);
     }
@@ -68,10 +68,10 @@ class PrebuiltRun : public Run {
   void describe_arguments() {
     arguments_.clear();
     for (std::size_t i = 0; i < regions_.size(); ++i) {
-      const Kind kind = task_.kind_of(i);
-      const bool is_array = kind != Kind::value;
+      const PrebuiltKind kind = task_.kind_of(i);
+      const bool is_array = kind != PrebuiltKind::value;
       arguments_.push_back({is_array,
-                            is_array && kind != Kind::reads,
+                            is_array && kind != PrebuiltKind::reads,
                             {},
                             is_array ? regions_[i].range.size() : std::ssize(inputs.contents[i]),
                             inputs.contents[i].data()});
@@ -104,8 +104,7 @@ KernelFile read_kernel_file(const std::string& path, std::string entry) {
   const bool is_text = extension == ".cl" || extension == ".cu" || extension == ".ptx";
   if (is_text && contents.starts_with("\xEF\xBB\xBF")) contents.erase(0, 3);
   if (contents.find_first_not_of(" \t\r\n") == std::string::npos) fail("'{}' is empty", path);
-  if (is_text && contents.find('\0') != std::string::npos)
-    fail("'{}' is not plain text, but perhaps UTF-16: save it as UTF-8", path);
+  if (is_text && contents.contains('\0')) fail("'{}' is not plain text, but perhaps UTF-16: save it as UTF-8", path);
   // A cubin is ELF for machine 190; a fat binary has a magic number of its own.
   const bool is_cubin = contents.starts_with(
                             "\x7F"

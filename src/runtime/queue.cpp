@@ -7,7 +7,7 @@
 namespace gale::runtime {
 namespace {
 
-using Kind = CommandList::Command::Kind;
+using CommandKind = CommandList::Command::Kind;
 
 const auto loaded_at = std::chrono::steady_clock::now();
 
@@ -58,7 +58,7 @@ Device& Queue::direct(Device& device) {
   return device;
 }
 
-void Queue::hold(Kind kind, Address buffer, std::int64_t bytes, void* host) {
+void Queue::hold(CommandKind kind, Address buffer, std::int64_t bytes, void* host) {
   spoil_tape();
   held_.buffers.push_back(buffer);
   held_.commands.push_back(
@@ -109,13 +109,13 @@ void Queue::forget_replays() {
 
 void Queue::upload(Device& device, Address to, void* from, std::int64_t bytes, bool is_pinned) {
   profile.bytes_to_device += bytes;
-  if (holds_back(device) && is_pinned) return hold(Kind::upload, to, bytes, from);
+  if (holds_back(device) && is_pinned) return hold(CommandKind::upload, to, bytes, from);
   timed(Profile::Event::Kind::to_device, device, bytes, [&] { direct(device).upload(to, from, bytes); });
 }
 
 void Queue::download(Device& device, void* to, Address from, std::int64_t bytes, bool is_pinned) {
   profile.bytes_to_host += bytes;
-  if (holds_back(device) && is_pinned) return hold(Kind::download, from, bytes, to);
+  if (holds_back(device) && is_pinned) return hold(CommandKind::download, from, bytes, to);
   timed(Profile::Event::Kind::to_host, device, bytes, [&] { direct(device).download(to, from, bytes); });
 }
 
@@ -130,7 +130,7 @@ void Queue::download(Lanes& lanes, void* to, Address from, std::int64_t bytes) {
 }
 
 void Queue::clear(Device& device, Address start, std::int64_t bytes) {
-  holds_back(device) ? hold(Kind::clear, start, bytes, nullptr) : direct(device).clear(start, bytes);
+  holds_back(device) ? hold(CommandKind::clear, start, bytes, nullptr) : direct(device).clear(start, bytes);
 }
 
 void Queue::read(Device& device, void* to, Address from, std::int64_t bytes) {
@@ -141,10 +141,12 @@ void Queue::read(Device& device, void* to, Address from, std::int64_t bytes) {
 void Queue::start(const CommandList& list) {
   for (const CommandList::Command& command : list.commands) {
     switch (command.kind) {
-      case Kind::launch: command.executable->launch(list.arguments_of(command)); break;
-      case Kind::upload: current_->upload(list.buffers[command.first_buffer], command.host, command.size); break;
-      case Kind::download: current_->download(command.host, list.buffers[command.first_buffer], command.size); break;
-      case Kind::clear: current_->clear(list.buffers[command.first_buffer], command.size); break;
+      case CommandKind::launch: command.executable->launch(list.arguments_of(command)); break;
+      case CommandKind::upload: current_->upload(list.buffers[command.first_buffer], command.host, command.size); break;
+      case CommandKind::download:
+        current_->download(command.host, list.buffers[command.first_buffer], command.size);
+        break;
+      case CommandKind::clear: current_->clear(list.buffers[command.first_buffer], command.size); break;
     }
   }
 }

@@ -22,20 +22,20 @@ Device& cuda_device(gale::Device gpu) {
 
 /// Says where a shared storage lies, so that another wrap of that memory can become a slice of it. Separate storages
 /// would be taken to be disjoint, and their loads and stores reordered.
-class Place {
+class GpuPlace {
  public:
   /// Making and ending a place, and find(), need it. Never destroyed, as static arrays may need it last.
   static inline auto& mutex = *new std::recursive_mutex;
 
-  Place(Storage& storage, Device& device, std::uintptr_t start, bool is_owned)
+  GpuPlace(Storage& storage, Device& device, std::uintptr_t start, bool is_owned)
       : storage_(storage), device_(device), start_(start), is_owned_(is_owned) {
     const std::scoped_lock held(mutex);
     position_ = all_.insert(all_.end(), this);
   }
-  Place(const Place&) = delete;
-  Place& operator=(const Place&) = delete;
+  GpuPlace(const GpuPlace&) = delete;
+  GpuPlace& operator=(const GpuPlace&) = delete;
 
-  ~Place() {
+  ~GpuPlace() {
     {
       const std::scoped_lock held(mutex);
       all_.erase(position_);
@@ -50,8 +50,8 @@ class Place {
   }
 
   /// The place that some of these bytes lie in, with a handle of the whole of its storage.
-  static std::pair<Place*, Region> find(const Device& device, std::uintptr_t start, std::int64_t bytes) {
-    for (Place* place : all_) {
+  static std::pair<GpuPlace*, Region> find(const Device& device, std::uintptr_t start, std::int64_t bytes) {
+    for (GpuPlace* place : all_) {
       const std::int64_t offset = place->offset_of(start);
       if (&place->device_ != &device || (place->storage_.whole() & ByteRange{offset, offset + bytes}).empty()) continue;
       // A storage without handles is being destroyed.
@@ -73,34 +73,35 @@ class Place {
   }
 
  private:
-  static inline auto& all_ = *new std::list<Place*>;
+  static inline auto& all_ = *new std::list<GpuPlace*>;
 
   Storage& storage_;
   Device& device_;
   std::uintptr_t start_;
   bool is_owned_;
   std::function<void()> give_back_;
-  std::list<Place*>::iterator position_;
+  std::list<GpuPlace*>::iterator position_;
 };
 
 /// The host's side takes no memory until it is read. It is aligned as the device's is, which kernels and libraries go
 /// by.
-std::pair<Place*, Region> adopt(Device& device, std::uintptr_t start, std::int64_t bytes, std::size_t element_bytes) {
+std::pair<GpuPlace*, Region> adopt(Device& device, std::uintptr_t start, std::int64_t bytes,
+                                   std::size_t element_bytes) {
   constexpr std::int64_t alignment = 256;
   Allocation memory = allocate_host(bytes + alignment, detail::Fill::nothing);
   std::byte* const host = static_cast<std::byte*>(memory.owner.get()) + memory.start.offset + start % alignment;
   const Region whole = Region::taking({host, bytes / static_cast<std::int64_t>(element_bytes),
                                        new Storage(host, bytes, element_bytes, std::move(memory.owner))});
   whole.storage().adopt(device, start);
-  const auto place = std::make_shared<Place>(whole.storage(), device, start, false);
+  const auto place = std::make_shared<GpuPlace>(whole.storage(), device, start, false);
   whole.storage().lender = place;
   return {place.get(), whole};
 }
 
 /// Keeps an array alive and shared.
-class Share {
+class Sharing {
  public:
-  Share(Region region, Device& device) : region_(std::move(region)) {
+  Sharing(Region region, Device& device) : region_(std::move(region)) {
     Storage& storage = region_.storage();
     const std::scoped_lock held(storage.turns());
     storage.share(device);
@@ -112,10 +113,10 @@ class Share {
       throw;
     }
   }
-  Share(const Share&) = delete;
-  Share& operator=(const Share&) = delete;
+  Sharing(const Sharing&) = delete;
+  Sharing& operator=(const Sharing&) = delete;
 
-  ~Share() {
+  ~Sharing() {
     place_.reset();
     const std::scoped_lock held(region_.storage().turns());
     region_.storage().unshare();
@@ -127,7 +128,7 @@ class Share {
  private:
   Region region_;
   std::uintptr_t start_ = 0;
-  std::optional<Place> place_;
+  std::optional<GpuPlace> place_;
 };
 
 }  // namespace
@@ -148,9 +149,9 @@ detail::ArrayBase borrow_device_memory(void* start, std::int64_t size, detail::E
   Region whole, wanted;  // They outlast the lock, since a lender that is called must not find it taken.
   if (bytes > 0) {
     device.check_memory(address, bytes);
-    const std::scoped_lock held(Place::mutex);
-    Place* place = nullptr;
-    std::tie(place, whole) = Place::find(device, address, bytes);
+    const std::scoped_lock held(GpuPlace::mutex);
+    GpuPlace* place = nullptr;
+    std::tie(place, whole) = GpuPlace::find(device, address, bytes);
     if (place == nullptr) std::tie(place, whole) = adopt(device, address, bytes, layout.bytes);
     const std::int64_t offset = place->offset_of(address);
     if (offset < 0 || offset + bytes > whole.range.end)
@@ -175,7 +176,7 @@ detail::ArrayBase detail::wrap_device_memory(void* start, std::int64_t size, Ele
 std::shared_ptr<void> detail::share(const AnyArray& array, Device gpu) {
   runtime::Device& device = runtime::cuda_device(gpu);
   if (array.bytes == 0) return nullptr;
-  const auto shared = std::make_shared<runtime::Share>(runtime::Region::of(array), device);
+  const auto shared = std::make_shared<runtime::Sharing>(runtime::Region::of(array), device);
   return {shared, shared->first()};
 }
 

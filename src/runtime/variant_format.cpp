@@ -20,7 +20,7 @@ std::string encode(const Variant& variant) {
     const auto index =
         std::ranges::find(function.memories, buffer, &ir::MemoryInput::buffer) - function.memories.begin();
     if (index == std::ssize(function.memories))
-      function.memories.push_back({ir::MemoryInput::Kind::bytes, buffer, {0, {0}}});
+      function.memories.push_back({ir::MemoryInput::Kind::bytes, buffer, ir::Path{0, {0}}});
     return index;
   };
 

@@ -70,9 +70,9 @@ VariantCache::VariantCache(std::string text, bool has_grid)
     const passes::GridSymbols grid = grid_of(signature_);
     const bool has_own_groups = !ignores_groups(signature_.body, grid);
     for (const auto& [global_size, local_size, group_id, local_id, global_id] : grid.dimensions) {
-      grid_roles[local_size] = has_own_groups                             ? Role::fixed
-                               : std::ranges::count(used, local_size) > 0 ? Role::integer
-                                                                          : Role::free;
+      grid_roles[local_size] = has_own_groups                            ? Role::fixed
+                               : std::ranges::contains(used, local_size) ? Role::integer
+                                                                         : Role::free;
       grid_roles[group_id] = grid_roles[local_id] = grid_roles[global_id] = Role::free;
     }
   }

@@ -32,6 +32,15 @@ TEST(Matrix, TheLastOfThreeIndicesRunsAlongMemory) {
   EXPECT_EQ((std::vector{m.rows(), m.cols(), m.depth(), m.size()}), (std::vector<std::int64_t>{2, 3, 4, 24}));
 }
 
+TEST(Matrix, TakesSubscriptsInBrackets) {
+  Matrix2DInt flat(2, 3);
+  Matrix3DInt deep(2, 3, 4);
+  flat[1, 0] = 5;
+  deep[1, 0, 2] = 7;
+  EXPECT_EQ((Ints{flat.array().get(3), deep.array().get(14)}), (Ints{5, 7}));
+  EXPECT_EQ((Ints{std::as_const(flat)[1, 0], std::as_const(deep)[1, 0, 2]}), (Ints{5, 7}));
+}
+
 TEST(Matrix, SharesAnExistingArray) {
   const auto a = IntArray::of({1, 2, 3, 4, 5, 6});
   Matrix2DInt(a.slice(1, 4), 2, 2).fill(9);
@@ -62,7 +71,7 @@ void multiply(const Matrix2DFloat& a, Matrix2DFloat b, Matrix2DFloat& c) {
   for (const auto i : parallel(c.rows()))
     for (const auto j : parallel(c.cols())) {
       float total = 0;
-      for (std::int64_t k = 0; k < a.cols(); ++k) total += a(i, k) * b.get(k, j);
+      for (std::int64_t k = 0; k < a.cols(); ++k) total += a[i, k] * b.get(k, j);
       c(i, j) = total;
     }
 }

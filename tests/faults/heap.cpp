@@ -19,3 +19,5 @@ void operator delete(void* memory) noexcept {
   if (memory != nullptr) --Heap::blocks;
   std::free(memory);
 }
+
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }

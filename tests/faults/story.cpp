@@ -77,7 +77,8 @@ class Story {
 
   void read() {
     Values seen;
-    if (step([&] { seen = arrays_[1].to_vector(); })) EXPECT_TRUE(seen == expected_[1].to_vector());
+    if (!step([&] { seen = arrays_[1].to_vector(); })) return;
+    EXPECT_TRUE(seen == expected_[1].to_vector());
   }
 
   void fill_part_of(std::size_t index, int value) {
@@ -111,7 +112,7 @@ class Story {
   void recover(const Effect& effect) {
     if (check(effect, false).empty()) return;
     const std::string refusal = error_of([&] { start_and_wait(); });
-    if (!refusal.empty()) EXPECT_THAT(refusal, HasSubstr("half-written"));
+    EXPECT_THAT(refusal, testing::AnyOf(testing::IsEmpty(), HasSubstr("half-written")));
     for (const std::size_t ruined : check(of_execution(), refusal.empty(), true)) {
       arrays_[ruined].fill(3);
       expected_[ruined].fill(3);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <mdspan>
 #include <utility>
 
 namespace gale::test {
@@ -201,6 +202,21 @@ void utilities(IntArray& a, IntArray& b, FloatArray& out) {
 
 TEST_F(Aggregates, StandardUtilities) {
   expect_like_host(exactly, utilities, random_array(size, -20, 20), random_array(size, -20, 20), FloatArray(size));
+}
+
+void through_views(const IntArray& in, IntArray& first, IntArray& second, int n) {
+  using Extents = std::dextents<int, 2>;
+  const std::mdspan<const int, Extents, std::layout_left> columns(&in[0], n, 3);
+  const std::mdspan spaced(&first[0], std::layout_stride::mapping(Extents(n, 3), std::array{7, 2}));
+  for (int i : parallel(spaced.extent(0))) {
+    for (int j = 0; j < 3; ++j) spaced[i, j] = columns[i, j] + columns.stride(1);
+    for (IntArray* out : {&first, &second}) (*out)[7 * i + 1] = i;
+  }
+}
+
+TEST_F(Aggregates, MdspansAndListsOfArrays) {
+  expect_like_host(exactly, through_views, random_array(3 * size, -20, 20), IntArray(7 * size), IntArray(7 * size),
+                   size);
 }
 
 void choose_arrays(const IntArray& in, IntArray& even, IntArray& odd) {

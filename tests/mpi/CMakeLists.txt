@@ -1,7 +1,8 @@
 # Each test starts its ranks on this machine alone, with more of them than it may have cores, and perhaps as root.
+# PoCL's cache is not safe for processes that compile the same kernel at once (its issue 1480).
 set(environment GALE_CACHE_DIR=off OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1
                 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo NCCL_SOCKET_IFNAME=lo
-                "POCL_DEVICES=pthread pthread")
+                "POCL_DEVICES=pthread pthread" POCL_KERNEL_CACHE=0)
 set(mpirun ${MPIEXEC_EXECUTABLE} --oversubscribe --bind-to none -n)
 
 add_executable(gale_test_mpi)

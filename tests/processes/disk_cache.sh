@@ -63,7 +63,7 @@ damaged() {
 concurrent() {
   local process processes=()
   for _ in 1 2 3 4; do
-    compilations >/dev/null &
+    POCL_KERNEL_CACHE=0 compilations >/dev/null & # Unlike Gale's, that cache does not bear it.
     processes+=($!)
   done
   for process in "${processes[@]}"; do wait "$process"; done

@@ -185,7 +185,7 @@ void attend(Row& row, const nn::Attention& shape) {
 int run(std::string_view filter) {
   int failures = 0;
   const auto add = [&](const std::string& name, Math math, auto function, const auto&... arguments) {
-    if (name.find(filter) == std::string::npos) return;
+    if (!name.contains(filter)) return;
     try {
       Row row(name + (math == Math::fast ? ", fast math" : ""));
       row.math = math;

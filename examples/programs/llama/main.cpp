@@ -86,7 +86,7 @@ void generate(int argc, char** argv) {
 
   const program::Stopwatch writing;
   while (true) {
-    const bool stops = std::ranges::count(config.stop_tokens, token) > 0;
+    const bool stops = std::ranges::contains(config.stop_tokens, token);
     if (prints_ids)
       fmt::print("{} ", token);
     else if (!stops)

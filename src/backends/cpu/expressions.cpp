@@ -95,9 +95,9 @@ llvm::Value* Expressions::call_library(Expr expr) {
       llvm::Value* value = (*this)(operand);
       arguments.push_back(
           width == type.lanes ? value
-          : width == 1        ? out_.CreateExtractElement(value, static_cast<std::uint64_t>(first))
-                              : out_.CreateShuffleVector(value, llvm::createSequentialMask(static_cast<unsigned>(first),
-                                                                                           static_cast<unsigned>(width), 0)));
+          : width == 1 ? out_.CreateExtractElement(value, static_cast<std::uint64_t>(first))
+                       : out_.CreateShuffleVector(value, llvm::createSequentialMask(static_cast<unsigned>(first),
+                                                                                    static_cast<unsigned>(width), 0)));
     }
     pieces.push_back(out_.CreateCall(callee, arguments));
     if (width == 1 && type.is_vector())
@@ -134,7 +134,7 @@ llvm::Value* Expressions::call(Expr expr) {
   std::vector<llvm::Value*> arguments;
   for (const Expr operand : expr->operands) arguments.push_back((*this)(operand));
   return out_.CreateIntrinsic(type_of(expr.type()),
-                              llvm::Function::lookupIntrinsicID(fmt::format("llvm.{}", function.name)), arguments);
+                              llvm::Intrinsic::lookupIntrinsicID(fmt::format("llvm.{}", function.name)), arguments);
 }
 
 llvm::Value* Expressions::operation(Expr expr) {

@@ -47,7 +47,7 @@ std::string generate(std::span<const passes::LoweredKernel> kernels, Machine mac
   llvm::LLVMContext context;
   llvm::Module module("gale", context);
   module.setDataLayout(target->createDataLayout());
-  module.setTargetTriple(target->getTargetTriple().str());
+  module.setTargetTriple(target->getTargetTriple());
   for (const passes::LoweredKernel& kernel : kernels) translate(kernel, machine, math, module);
   std::string fault;
   llvm::raw_string_ostream faults(fault);

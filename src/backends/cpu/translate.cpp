@@ -47,7 +47,7 @@ class Translator {
     for (const Expr value : kernel_.values) values_.known.set(value, ++next);
     emit_loop(function_->getArg(0), function_->getArg(1), kernel_.code.group, kernel_.code.body, false);
     // Streaming stores are not ordered with those that tell other threads of the end.
-    if (!streamed_.empty()) out_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {}, {});
+    if (!streamed_.empty()) out_.CreateIntrinsic(llvm::Intrinsic::x86_sse_sfence, {});
     out_.CreateRetVoid();
 
     out_.SetInsertPoint(caller);

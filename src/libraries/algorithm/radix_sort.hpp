@@ -53,8 +53,9 @@ class RadixSort {
   void sort_few(Arrays in, Arrays out, std::int64_t n) const {
     std::array<Bits, few> keys, ranks;
     std::array<Value, few> values;
-    copy(in, {keys.data(), values.data()}, n);
-    std::transform(keys.begin(), keys.begin() + n, ranks.begin(), rank_);
+    std::copy_n(in.keys, n, keys.begin());
+    if constexpr (has_values) std::copy_n(in.values, n, values.begin());
+    std::transform(in.keys, in.keys + n, ranks.begin(), rank_);
     for (std::int64_t i = 0; i < n; ++i) {
       Bits32 place = 0;
       for (std::int64_t j = 0; j < i; ++j) place += ranks[j] <= ranks[i];

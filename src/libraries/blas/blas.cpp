@@ -56,9 +56,9 @@ Shape gemv_shape(const Arguments& arguments) {
   const std::int64_t m = arguments.count("m"), n = arguments.count("n");
   const bool is_transposed = arguments.integer("transpose_a") != 0;
   for (const char* increment : {"incx", "incy"}) arguments.count(increment);
-  return {{"x", lines(arguments, "incx", is_transposed ? m : n, 1)},
-          {"a", stored(arguments, "a", m, n), is_transposed == is_row_major(arguments)},
-          {"y", lines(arguments, "incy", is_transposed ? n : m, 1)}};
+  return {Operand{"x", lines(arguments, "incx", is_transposed ? m : n, 1)},
+          Operand{"a", stored(arguments, "a", m, n), is_transposed == is_row_major(arguments)},
+          Operand{"y", lines(arguments, "incy", is_transposed ? n : m, 1)}};
 }
 
 Walk bias_of(const Shape& shape) { return Walk::packed({1, 1, 1, shape.c.walk.sizes[3]}, 1); }
@@ -104,9 +104,9 @@ void prepare(const Arguments& arguments, Builder& builder) {
     const Strided given = strided(arguments, name, walk);
     return walk.count() > 0 && arguments.overlap(name, shape.c.name) ? staged(builder, given, given.type) : given;
   };
-  Product product{.a = {input(shape.a.name, shape.a.walk), shape.a.is_transposed},
-                  .b = {input(shape.b.name, shape.b.walk), shape.b.is_transposed},
-                  .c = {strided(arguments, shape.c.name, shape.c.walk)},
+  Product product{.a = Matrices{input(shape.a.name, shape.a.walk), shape.a.is_transposed},
+                  .b = Matrices{input(shape.b.name, shape.b.walk), shape.b.is_transposed},
+                  .c = Matrices{strided(arguments, shape.c.name, shape.c.walk)},
                   .alpha = arguments.real("alpha"),
                   .beta = arguments.real("beta"),
                   .tf32 = builder.math() == Math::fast || (arguments.has("tf32") && arguments.integer("tf32") != 0)};

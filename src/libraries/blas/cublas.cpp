@@ -121,7 +121,7 @@ class Fused {
     set(cublasLtMatmulDescSetAttribute, operation_, CUBLASLT_MATMUL_DESC_TRANSB,
         transposition(product.b.is_transposed));
     set(cublasLtMatmulDescSetAttribute, operation_, CUBLASLT_MATMUL_DESC_EPILOGUE,
-        activation | (product.bias ? CUBLASLT_EPILOGUE_BIAS : 0U));
+        activation | (product.bias ? unsigned{CUBLASLT_EPILOGUE_BIAS} : 0U));
   }
 
   bool find_algorithm(cublasLtHandle_t handle, const Product& product) {

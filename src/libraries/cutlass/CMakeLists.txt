@@ -13,7 +13,7 @@ set(targets_hopper -gencode=arch=compute_90a,code=sm_90a)
 foreach(name IN ITEMS ampere hopper)
   add_custom_command(
     OUTPUT ${name}.o
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++17 -O3 -DNDEBUG --expt-relaxed-constexpr ${targets_${name}}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -DNDEBUG --expt-relaxed-constexpr ${targets_${name}}
             -Xcompiler=-fPIC,-fvisibility=hidden -isystem ${GALE_CUTLASS_INCLUDE_DIR}
             -c ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -o ${name}.o
     DEPENDS ${name}.cu epilogue.cuh product.hpp ${GALE_CUTLASS_INCLUDE_DIR}/cutlass/version.h

@@ -251,7 +251,7 @@ SplitNest::Form Cut::make_form(std::span<const ir::Bits> values) const {
   ir::Function function;
   int arguments = 0;
   const auto add_value = [&](Expr symbol) {
-    return function.values.emplace_back(ir::ValueInput{symbol, {arguments++, {0}}}).symbol;
+    return function.values.emplace_back(ir::ValueInput{symbol, ir::Path{arguments++, {0}}}).symbol;
   };
   ir::Facts facts;
   for (std::size_t i = 0; i < values.size(); ++i) facts.add_symbol(add_value(nest_.values_[i]), values[i]);
@@ -269,7 +269,7 @@ SplitNest::Form Cut::make_form(std::span<const ir::Bits> values) const {
     buffers.push_back(pool.array(ir::Space::global, bytes));
     const std::string_view name = nest_.arrays_.place(nest_.reach_.sites()[section.sites[0]].uses[0]).name;
     function.memories.push_back(
-        {ir::MemoryInput::Kind::array, buffers.back(), {arguments++, {0}}, {}, std::string(name)});
+        {ir::MemoryInput::Kind::array, buffers.back(), ir::Path{arguments++, {0}}, {}, std::string(name)});
   }
   const ir::Block whole = through(nest_.code_, buffers, section_starts);
   for (std::size_t s = 0; s < buffers.size(); ++s) form.coverage[s].holds = overwrites(whole, buffers[s], facts);

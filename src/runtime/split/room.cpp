@@ -28,7 +28,7 @@ void Room::free_areas() {
 
 void Room::evict_for(std::int64_t bytes, std::span<Storage* const> needed, Queue& queue) {
   const auto is_spare = [&](Storage* storage) {
-    return storage->has_memory_on(device_) && std::ranges::find(needed, storage) == needed.end();
+    return storage->has_memory_on(device_) && !std::ranges::contains(needed, storage);
   };
   for (Storage* storage : storages_) bytes += is_spare(storage) ? storage->whole().size() : 0;
   for (auto storage = storages_.begin(); bytes > limit_ && storage != storages_.end(); ++storage) {

@@ -30,7 +30,7 @@ Share::Share(const Cut& cut, Iterations iterations, std::vector<Place> places, S
       places_(std::move(places)),
       setting_(std::move(setting)),
       interpreters_(interpreters[&cut.kernel()]),
-      situation_{&device(), setting_.options, {std::vector<std::size_t>(places_.size()), {}}, {}, {}},
+      situation_{&device(), setting_.options, Layout{std::vector<std::size_t>(places_.size()), {}}, {}, {}},
       roles_(places_.size()),
       whole_{iterations, cut.windows(iterations)} {
   std::iota(situation_.layout.leaders.begin(), situation_.layout.leaders.end(), 0);
@@ -225,7 +225,7 @@ bool Share::needs_contents(std::size_t section) const {
 void Share::gather(std::span<Storage* const> awaited, Queue& queue) {
   std::vector<Storage*> storages;
   for (std::size_t s = 0; s < roles_.size(); ++s)
-    if (!whole_.windows[s].touched.empty() && std::ranges::count(storages, places_[s].storage) == 0)
+    if (!whole_.windows[s].touched.empty() && !std::ranges::contains(storages, places_[s].storage))
       storages.push_back(places_[s].storage);
   if (is_paged()) {
     addresses_ = setting_.room->areas(area_bytes_, queue);
@@ -240,7 +240,7 @@ void Share::gather(std::span<Storage* const> awaited, Queue& queue) {
     const bool overlaps = setting_.way == Way::overlapped;
     Role& role = roles_[s];
     role.arrives = needs_contents(s) && (is_paged() || (overlaps && storage.must_send_all(device(), range)));
-    role.leaves = is_paged() || (overlaps && !role.is_contended && std::ranges::count(awaited, &storage) > 0);
+    role.leaves = is_paged() || (overlaps && !role.is_contended && std::ranges::contains(awaited, &storage));
     if (role.arrives || role.leaves) storage.count_transfer(device(), range.size());
     if (!is_paged()) addresses_[s] = storage.address_on(device()) + places_[s].in_storage(whole_.views[s].range).begin;
     if (!needs_contents(s)) continue;

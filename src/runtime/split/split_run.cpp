@@ -79,7 +79,7 @@ bool SplitRun::update(const KernelRun& whole, std::vector<Share::Setting> settin
     divisions_.clear();
     host_.reset();
     // The model's ranges say which numbers are constants, so this is specialised as the whole task is.
-    program_ = std::make_unique<Program>(Program{{model.device, model.options, model.layout, model.ranges}});
+    program_ = std::make_unique<Program>(Variant{model.device, model.options, model.layout, model.ranges});
     whole.kernel().inspect(whole.situation(), program_->variant, std::bind_front(&Program::form, program_.get()));
     host_ = std::make_unique<Host>(*this);
     host_->fits(whole.situation());

@@ -30,7 +30,7 @@ std::vector<Region> arrays_of(const Unit& unit, std::span<const Step> steps, con
 std::vector<Storage*> storages_of(std::span<const Region> arrays) {
   std::vector<Storage*> storages;
   for (const Region& array : arrays)
-    if (std::ranges::count(storages, &array.storage()) == 0) storages.push_back(&array.storage());
+    if (!std::ranges::contains(storages, &array.storage())) storages.push_back(&array.storage());
   return storages;
 }
 

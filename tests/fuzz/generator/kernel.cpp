@@ -65,7 +65,7 @@ void writing(Draft& draft, const std::vector<std::size_t>& outputs, const std::f
   const std::vector<std::size_t> all = draft.scope.readable;
   std::erase_if(draft.scope.readable, [&](std::size_t array) {
     const bool overlaps = draft.overlap && draft.overlap->input == array;
-    return std::ranges::count(outputs, overlaps ? array + input_count : array) > 0;
+    return std::ranges::contains(outputs, overlaps ? array + input_count : array);
   });
   // An element that an earlier nest accumulated in is no longer a value that every iteration may read.
   std::erase_if(draft.scope.values, [](const Expression& value) { return value.text.ends_with(']'); });

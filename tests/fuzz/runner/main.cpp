@@ -26,10 +26,10 @@ std::vector<Case> select_cases(const std::vector<std::uint64_t>& seeds, std::siz
   std::vector<Case> cases = registered_cases();
   if (cases.empty()) throw std::logic_error("no generated kernels are linked into this executable");
   for (const std::uint64_t seed : seeds)
-    if (std::ranges::count(cases, seed, &Case::seed) == 0)
+    if (!std::ranges::contains(cases, seed, &Case::seed))
       throw std::invalid_argument("seed " + std::to_string(seed) + " is not in this executable");
   std::erase_if(cases, [&](const Case& candidate) {
-    const bool is_wanted = seeds.empty() || std::ranges::count(seeds, candidate.seed) > 0;
+    const bool is_wanted = seeds.empty() || std::ranges::contains(seeds, candidate.seed);
     return !is_wanted || candidate.seed % shard_count != shard;
   });
   std::ranges::sort(cases, {}, &Case::seed);
