@@ -109,9 +109,14 @@ class Decomposer {
     };
     if (is_truth(if_true) && is_truth(if_false))
       return logical(select(condition, ~equal(if_true, 0), ~equal(if_false, 0)), mask);
-    if (!uses(if_false, old_) && uses(if_true, old_)) {
+    if (uses(if_true, old_) && (!uses(if_false, old_) || if_true == old_)) {
       return choice(is_contended_ ? skipping_nan(~condition, old_) : ~condition, if_false, if_true, mask);
     }
+    // A further test, as in `v > best && c`, may have become a choice of its own.
+    if (if_true.is(Op::select) && if_true[2] == if_false)
+      return choice(condition & if_true[0], if_true[1], if_false, mask);
+    if (if_true.is(Op::select) && if_true[1] == if_false)
+      return choice(condition & ~if_true[0], if_true[2], if_false, mask);
     if (if_false == old_ && sets_flag(condition, if_true, mask)) return true;
     const auto contest = uses(if_true, old_) ? std::nullopt : split_contest(condition, if_false, if_true);
     return contest && !uses(contest->second, old_) && decompose(if_false, mask) &&

@@ -16,11 +16,19 @@ Expr value_before(const Stmt& update, const Buffer* buffer, const Block& block) 
   return uses[0].stmt->as<Load>()->result;
 }
 
-/// Whether it is `at = test ? j : at`.
-bool is_choice(const Stmt& stmt, const Block& block) {
+/// `at = test ? next : at`.
+struct Move {
+  Access to;
+  Expr test, next, at;
+};
+
+std::optional<Move> as_move(const Stmt& stmt, const Block& block) {
   const Store* store = stmt.as<Store>();
-  return store != nullptr && store->value.is(Op::select) &&
-         store->value[2] == value_before(stmt, store->to.buffer, block);
+  if (store == nullptr || !store->value.is(Op::select)) return std::nullopt;
+  const Expr at = value_before(stmt, store->to.buffer, block), choice = store->value;
+  if (choice[2] == at) return Move{store->to, choice[0], choice[1], at};
+  if (choice[1] == at) return Move{store->to, ~choice[0], choice[2], at};
+  return std::nullopt;
 }
 
 bool join(Block& block, const Stmt& leader, Pool& pool) {
@@ -33,15 +41,14 @@ bool join(Block& block, const Stmt& leader, Pool& pool) {
   ExprSet replaced{best};
   Block rest;
   for (const Stmt& stmt : block) {
-    const Store* store = stmt.as<Store>();
-    const std::optional<Contest> contest = is_choice(stmt, block) && (!wins || store->value[0] == wins)
-                                               ? as_contest(store->value[0], best, search.value)
-                                               : std::nullopt;
+    const std::optional<Move> move = as_move(stmt, block);
+    const std::optional<Contest> contest =
+        move && (!wins || move->test == wins) ? as_contest(move->test, best, search.value) : std::nullopt;
     if (contest && contest->op == search.op) {
-      wins = store->value[0];
+      wins = move->test;
       search.last_on_ties = contest->wins_ties;
-      search.followers.push_back({store->to, store->value[1]});
-      replaced.insert(store->value[2]);
+      search.followers.push_back({move->to, move->next});
+      replaced.insert(move->at);
     } else if (&stmt != &leader) {
       rest.push_back(stmt);
     }
@@ -67,11 +74,12 @@ Expr moved_to(Expr index, Expr at, Expr next) {
 }
 
 /// Keeps the `a[at]` of `if (a[j] > a[at]) at = j` in a variable, and emits the loop as a search.
-bool hold_best(const Stmt& stmt, const Store& choice, Emitter& out) {
+bool hold_best(const Stmt& stmt, const Stmt& choice, Emitter& out) {
   const For& loop = *stmt.as<For>();
-  if (declared_buffers(loop.body).contains(choice.to.buffer)) return false;
+  const std::optional<Move> move = as_move(choice, loop.body);
+  if (!move || declared_buffers(loop.body).contains(move->to.buffer)) return false;
   const BufferSet written = written_buffers(loop.body);
-  const Expr test = choice.value[0], next = choice.value[1], at = choice.value[2];
+  const auto& [place, test, next, at] = *move;
   ExprSet changing = defined_values(only(stmt));
   changing.erase(at);
   for (auto held = loop.body.begin(); held != loop.body.end(); ++held) {
@@ -93,7 +101,7 @@ bool hold_best(const Stmt& stmt, const Store& choice, Emitter& out) {
       search.body[static_cast<std::size_t>(held - loop.body.begin())].node = Load{best->result, whole(variable, pool)};
       Emitter(pool, search.body, held->where).accumulate(contest->op, variable, rival->result);
       if (!join(search.body, search.body.back(), pool)) return false;
-      const Expr first = substitute(best->from.index, at, out.load(choice.to.buffer));
+      const Expr first = substitute(best->from.index, at, out.load(place.buffer));
       out.declare(variable);
       out.store(variable, out.load({best->from.buffer, first, less(0, loop.extent)}, variable->type));
       out.add(std::move(search));
@@ -111,7 +119,7 @@ void join_searches(Block& body, Pool& pool) {
     if (loop == nullptr) return false;
     for (const Stmt& inner : loop->body) {
       if (inner.is<Accumulate>() && join(loop->body, inner, pool)) break;
-      if (is_choice(inner, loop->body) && hold_best(stmt, *inner.as<Store>(), out)) return true;
+      if (hold_best(stmt, inner, out)) return true;
     }
     return false;
   });
@@ -119,9 +127,8 @@ void join_searches(Block& body, Pool& pool) {
 
 void hold_best_elements(Block& body, Pool& pool) {
   rewrite(body, pool, [&](const Stmt& stmt, Emitter& out) {
-    return is_loop(stmt, Loop::parallel) && std::ranges::any_of(stmt.as<For>()->body, [&](const Stmt& inner) {
-             return is_choice(inner, stmt.as<For>()->body) && hold_best(stmt, *inner.as<Store>(), out);
-           });
+    return is_loop(stmt, Loop::parallel) &&
+           std::ranges::any_of(stmt.as<For>()->body, [&](const Stmt& inner) { return hold_best(stmt, inner, out); });
   });
 }
 

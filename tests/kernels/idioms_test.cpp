@@ -226,6 +226,26 @@ void search_by_position(const FloatArray& in, FloatArray& out, int m, int /*n*/)
   out[0] = static_cast<float>(at);
 }
 
+/// Tests of integers are cheap, so LLVM turns the second of two into a choice.
+void on_integers(const IntArray& in, IntArray& out, int m) {
+  bool found = false;
+  int fine = 7, best = -100, at = -1, last = 0;
+  for (int i : parallel(m)) {
+    if (!found && in[i] >= in[i + 1] + 18) found = true;
+    if (fine != 0 && in[i] > 8) fine = 0;
+    if (in[i] <= best || in[i + 1] != 4) continue;
+    best = in[i], at = i;
+  }
+  for (int i : parallel(m))
+    if (in[i] >= in[last]) last = i;
+  out[0] = found, out[1] = fine, out[2] = best, out[3] = at, out[4] = last;
+}
+
+TEST_F(Idioms, FlagsAndSearchesOnIntegers) {
+  for (const int m : {3, 10007})
+    expect_like_host({.schedules = 2}, on_integers, random_array(m + 1, -9, 9), IntArray(5), m);
+}
+
 void greatest_of_lists(const FloatArray& in, FloatArray& out, int m, int /*n*/) {
   float best = -100;
   for (int i : parallel(m)) best = std::max({best, in[i] - in[i + 1], in[i]});
