@@ -12,19 +12,19 @@ namespace {
 
 using Format = Collective::Kind;
 
-constexpr int width = Collective::width;
+constexpr int sub_group = Collective::width;
 constexpr int factor_words = Collective::a_words + Collective::b_words;
 
 /// Fails in the whole sub-group unless each of these values is the same throughout it.
 void check_agreement(const std::vector<Expr>& values, std::string_view text, const Kernel& kernel, Emitter& out) {
-  const Expr lane = resize(kernel.member() % width, i32);
+  const Expr lane = resize(kernel.member() % sub_group, i32);
   Expr differs = like(lane, 0);
   for (const Expr value : values) {
     const Expr bits = value.type().is_bool() ? resize_unsigned(value, i32) : value;
-    differs = differs | resize_unsigned(~equal(bits, out.shuffle(bits, like(lane, 0), width)), i32);
+    differs = differs | resize_unsigned(~equal(bits, out.shuffle(bits, like(lane, 0), sub_group)), i32);
   }
-  for (int distance = 1; distance < width; distance *= 2)
-    differs = differs | out.shuffle(differs, lane ^ like(lane, distance), width);
+  for (int distance = 1; distance < sub_group; distance *= 2)
+    differs = differs | out.shuffle(differs, lane ^ like(lane, distance), sub_group);
   out.when(~equal(differs, 0), [&](Emitter& inside) { inside.add(Report{Report::Kind::failure, text}); });
 }
 
@@ -34,15 +34,15 @@ class Checker {
  public:
   Checker(const Kernel& kernel, Context& context) : kernel_(kernel), context_(context) {
     // With the thread's index in two parts, dividing by 32 visibly drops the part that varies.
-    const std::int64_t threads = width / kernel.lanes;
+    const std::int64_t threads = sub_group / kernel.lanes;
     const Expr within = context.pool.counter(context.pool.index(threads));
     if (kernel.thread.is(Op::variable))
-      split_[kernel.thread] = context.pool.counter(context.pool.index(kernel.members() / width)) * threads + within;
+      split_[kernel.thread] = context.pool.counter(context.pool.index(kernel.members() / sub_group)) * threads + within;
     analysed_ = kernel.body;
     substitute_all(analysed_, split_);
     ExprSet seeds = kernel.member_indices();
     seeds.insert(within);
-    divergence_.emplace(analysed_, std::move(seeds), width);
+    divergence_.emplace(analysed_, std::move(seeds), sub_group);
   }
 
   void run(Block& block) {
@@ -124,7 +124,8 @@ Expr multiply_in_memory(const Collective& product, const Buffer* exchange, const
       for (int word = 0; word < 2; ++word) {
         const Expr a = body.load(place(i / 2 + 2 * word, own / 4 * 4 + member), i32);
         const Expr column = own % 4 * 2 + i % 2;
-        const Expr b = body.load(place(Collective::a_words + word, own / width * width + column * 4 + member), i32);
+        const Expr b =
+            body.load(place(Collective::a_words + word, own / sub_group * sub_group + column * 4 + member), i32);
         sum = add_products(product.kind, sum, a, b);
       }
       body.store(sums[i], sum);
@@ -167,8 +168,8 @@ void mark_unrolled(Block& block) {
 
 void lower_fragments(Kernel& kernel, Log& log, Context& context) {
   if (!has<Collective>(kernel.body)) return;
-  if (kernel.members() % width != 0)
-    fail("fragments need groups of a multiple of {} work-items, and this grid's have {}", width, kernel.members());
+  if (kernel.members() % sub_group != 0)
+    fail("fragments need groups of a multiple of {} work-items, and this grid's have {}", sub_group, kernel.members());
   Pool& pool = context.pool;
   lower_accumulations(kernel.body, pool, Targets::all);
   tidy(kernel.body, pool);

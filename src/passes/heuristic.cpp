@@ -381,6 +381,8 @@ class CpuRanker : Ranker {
     const bool is_chain = facts_.has_uneven_loops ? facts_.state_bytes <= 32 && facts_.is_contiguous
                                                   : !nest_.reductions.empty() && !facts_.has_loops && facts_.size < 40;
     const int copies = std::min(most_copies(target_.registers * 2), facts_.far_cost > 0 || facts_.has_records ? 2 : 8);
+    // A prefetcher follows one stream in each page, so light work on several rows at once waits for memory.
+    if (sweeps_short_rows() && facts_.work < 100 && !facts_.has_loops) map(true, vector(), std::min(copies, 2), 1);
     map(true, vector() * (is_chain ? 2 : 1),
         facts_.has_loops && !facts_.has_uneven_loops ? power_below(std::min<std::int64_t>(copies, 160 / facts_.size), 8)
         : nest_.privatised.empty()                   ? 1
@@ -405,11 +407,19 @@ class CpuRanker : Ranker {
     if (facts_.fresh_bytes < target_.cache_bytes / 4 || facts_.reuse || has_action(schedules[0], split))
       return schedules;
     const Schedule cached = schedules[0];
-    const bool pays = facts_.fresh_bytes >= target_.cache_bytes && facts_.is_aligned;
+    // The ends of short rows would leave too many cache lines half written.
+    const bool pays = facts_.fresh_bytes >= target_.cache_bytes && facts_.is_aligned && !sweeps_short_rows();
     for (Schedule& schedule : std::span(schedules).first(pays ? schedules.size() : 1))
       if (!has_action(schedule, split)) schedule.push_back({stream, 1});
     schedules.insert(schedules.begin() + (pays ? 1 : 0), cached);
     return schedules;
+  }
+
+  /// A stencil over more than the cache holds, with several rows to a page.
+  bool sweeps_short_rows() const {
+    constexpr std::int64_t page = 4096;
+    return facts_.has_neighbours && extent(facts_.x) < page / facts_.element_bytes &&
+           facts_.iterations >= target_.cache_bytes / 4 / facts_.element_bytes;
   }
 
   int vector() const { return target_.lanes * 4 / std::max(facts_.element_bytes, 4); }

@@ -561,6 +561,12 @@ TEST_F(Transformations, ASmallStencilKeepsAThreadForEachIteration) {
   if (!is_cpu()) EXPECT_THAT(explanation, Not(HasSubstr("unroll(")));
 }
 
+TEST_F(Transformations, ACpuSweepsShortRowsOneAtATime) {
+  if (!is_cpu()) GTEST_SKIP() << "it is about a CPU's prefetcher";
+  EXPECT_THAT(checked(inner_stencil, 65003, 200),
+              Not(testing::AnyOf(HasSubstr("unroll(axis 0"), HasSubstr("stream("))));
+}
+
 TEST_F(Transformations, RowsStayCloseBetweenPasses) {
   const std::string explanation = checked(normalise_rows, 4099, 771);
   if (has_teams()) EXPECT_THAT(explanation, HasSubstr(is_cpu() ? "prefetch(" : "keep("));

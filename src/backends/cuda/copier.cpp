@@ -10,7 +10,7 @@ constexpr unsigned piece = 16, block = 128;
 
 /// The threads take turns on the whole pieces, and the first few take a byte each of the rest. It is PTX so that a
 /// program whose kernels come from the cache need not start NVRTC.
-constexpr const char* source = R"(
+constexpr const char* copier_source = R"(
 .version 6.0
 .target sm_50
 .address_size 64
@@ -57,7 +57,7 @@ rest:
 Handle Copier::kernel() {
   std::call_once(loaded_, [&] {
     Handle module = nullptr;
-    driver().load_module(&module, source, 0, nullptr, nullptr);
+    driver().load_module(&module, copier_source, 0, nullptr, nullptr);
     driver().module_function(&kernel_, module, "gale_copy");
   });
   return kernel_;
