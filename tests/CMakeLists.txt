@@ -24,24 +24,36 @@ add_library(gale_test_support STATIC support/on_device.cpp ${PROJECT_SOURCE_DIR}
 target_include_directories(gale_test_support PUBLIC .)
 target_link_libraries(gale_test_support PUBLIC gale::gale GTest::gmock gale_warnings PRIVATE gale_internal)
 
-foreach(folder IN ITEMS kernels data graphs)
+# The host's results are the reference, so it must not fuse. -O1 halves the time to build.
+set(suite_flags -ffp-contract=off -O1)
+
+# CMake's own precompiled headers would be GCC's. This object is one of Clang's, with the flags of an executable.
+add_library(gale_test_precompiled OBJECT)
+gale_add_kernels(gale_test_precompiled support/precompiled.cpp)
+set_target_properties(gale_test_precompiled PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(gale_test_precompiled PRIVATE ${suite_flags} -fPIE -xc++-header -fpch-instantiate-templates)
+target_link_libraries(gale_test_precompiled PRIVATE gale_test_support)
+add_custom_target(gale_test_header DEPENDS $<TARGET_OBJECTS:gale_test_precompiled>) # Compiling waits only for such targets.
+add_dependencies(gale_test_header gale_test_precompiled)
+
+function(gale_add_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(gale_test_${folder})
   gale_add_kernels(gale_test_${folder} ${sources})
-  # The host's results are the reference, so it must not fuse. -O1 halves the time to build.
-  target_compile_options(gale_test_${folder} PRIVATE -ffp-contract=off -O1)
+  add_dependencies(gale_test_${folder} gale_test_header)
+  target_compile_options(gale_test_${folder} PRIVATE ${suite_flags} -include-pch $<TARGET_OBJECTS:gale_test_precompiled>)
   target_link_libraries(gale_test_${folder} PRIVATE gale_test_support nlohmann_json::nlohmann_json)
+endfunction()
+
+foreach(folder IN ITEMS kernels data graphs)
+  gale_add_suite(${folder})
   gale_add_device_tests(gale_test_${folder} $<$<NOT:$<STREQUAL:${folder},kernels>>:${quick_pocl}>)
   gale_add_device_test(gale_test_${folder} checked GALE_DEVICE=cpu GALE_CHECKS=1)
   gale_add_device_test(gale_test_${folder} nvrtc GALE_DEVICE=cpu GALE_TEST_NVRTC=1)
 endforeach()
 
 # Library tasks need all of the providers' modules. `gale_test_libraries --gtest_filter=...` runs some.
-file(GLOB sources CONFIGURE_DEPENDS libraries/*.cpp)
-add_executable(gale_test_libraries)
-gale_add_kernels(gale_test_libraries ${sources})
-target_compile_options(gale_test_libraries PRIVATE -ffp-contract=off -O1)
-target_link_libraries(gale_test_libraries PRIVATE gale_test_support)
+gale_add_suite(libraries)
 add_dependencies(gale_test_libraries gale_providers)
 gale_add_device_test(gale_test_libraries cpu GALE_DEVICE=cpu)
 gale_add_device_test(gale_test_libraries checked GALE_DEVICE=cpu GALE_CHECKS=1)
