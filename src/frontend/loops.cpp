@@ -274,6 +274,28 @@ llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& roo
 
 }  // namespace
 
+void count_pointer_steps(llvm::Loop& loop) {
+  llvm::BasicBlock *header = loop.getHeader(), *entry = loop.getLoopPreheader(), *latch = loop.getLoopLatch();
+  llvm::PHINode* count = nullptr;
+  for (llvm::PHINode* pointer : llvm::to_vector(llvm::make_pointer_range(header->phis()))) {
+    llvm::PHINode& phi = *pointer;
+    const auto* next = llvm::dyn_cast<llvm::GetElementPtrInst>(phi.getIncomingValueForBlock(latch));
+    const std::optional<std::int64_t> bytes =
+        next != nullptr && next->getPointerOperand() == &phi ? constant_step(*next) : std::nullopt;
+    if (!bytes) continue;
+    llvm::IRBuilder<> out(header, header->begin());
+    if (count == nullptr) count = out.CreatePHI(out.getInt64Ty(), 2);
+    out.SetInsertPoint(header, header->getFirstInsertionPt());
+    if (count->getNumIncomingValues() == 0) {
+      count->addIncoming(out.getInt64(0), entry);
+      count->addIncoming(out.CreateNSWAdd(count, out.getInt64(1)), latch);
+    }
+    llvm::Value* offset = out.CreateNSWMul(count, llvm::ConstantInt::getSigned(out.getInt64Ty(), *bytes));
+    phi.replaceAllUsesWith(out.CreatePtrAdd(phi.getIncomingValueForBlock(entry), offset));
+    phi.eraseFromParent();
+  }
+}
+
 void drop_negation(llvm::BasicBlock& block) {
   using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
   auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());

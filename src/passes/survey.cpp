@@ -146,7 +146,7 @@ class Surveyor {
       const std::int64_t cycles = stride > longest_record ? (use.writes ? 8 : 3) : is_gathered(use, x) ? 2 : stride / 8;
       // Lanes that have left an uneven loop still pay for its long strides.
       const bool has_idle_lanes = result_.has_uneven_loops && stride > longest_record;
-      result_.far_cost += static_cast<std::int64_t>(weight) * cycles * (has_idle_lanes ? 2 : 1);
+      result_.far_cost += static_cast<std::int64_t>(weight) * cycles * (has_idle_lanes ? 4 : 1);
       result_.has_records = result_.has_records || (stride > 1 && stride <= longest_record);
       result_.loops_share_loads = result_.loops_share_loads || (weight > 1 && !uses(use.access->index, x));
       result_.is_aligned = result_.is_aligned && is_aligned(use, x);

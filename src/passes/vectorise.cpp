@@ -20,6 +20,23 @@ struct Active {
 
 Expr any(Expr mask) { return mask.type().is_vector() ? make(Op::any, boolean, {mask}) : mask; }
 
+/// Turns `start + lane < end`, in 64 bits, into a test of the lane against a small number: half the registers, and
+/// one instruction.
+void narrow_masks(For& loop) {
+  const std::int64_t lanes = loop.extent->immediate, most = std::int64_t{1} << 61;
+  std::optional<Divergence> divergence;
+  const Block before = loop.body;
+  rewrite_expressions(loop.body, [&](Expr node) {
+    if (!node.is(Op::lt) || node[0].type() != i64 || !node[0].range().within({-most, most}) ||
+        !node[1].range().within({-most, most}) || Polynomial::exactly(node[0]).stride(loop.index) != Polynomial(1))
+      return node;
+    const Expr left = node[1] - substitute(node[0], loop.index, like(loop.index, 0));
+    if (!divergence) divergence.emplace(before, ExprSet{loop.index}, static_cast<int>(lanes));
+    if (divergence->varies(left)) return node;
+    return less(resize(loop.index, i32), resize(minimum(maximum(left, like(left, 0)), like(left, lanes)), i32));
+  });
+}
+
 class Vectoriser {
  public:
   Vectoriser(const For& loop, Pool& pool)
@@ -269,6 +286,7 @@ class Vectoriser {
 void vectorise(Block& block, Pool& pool) {
   rewrite(block, pool, [&](Stmt& stmt, Emitter& out) {
     if (!is_loop(stmt, Loop::lane)) return false;
+    narrow_masks(*stmt.as<For>());
     Vectoriser(*stmt.as<For>(), pool).run(out);
     return true;
   });

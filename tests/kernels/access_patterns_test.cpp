@@ -129,6 +129,20 @@ void sparse_matrix_vector(const IntArray& starts, const IntArray& columns, const
   }
 }
 
+void look_up_some(const IntArray& keys, const FloatArray& table, FloatArray& out) {
+  for (auto i : parallel(keys.size())) out[i] = keys[i] >= 0 ? table[keys[i]] : -1;
+}
+
+using Lookups = AgainstHost;
+
+TEST_F(Lookups, NeverFollowTheKeysThatATestRejects) {
+  for (const int one_in : {1, 2, 37}) {
+    const auto keys =
+        tabulated<int>(1003, [&](auto) { return random_value(1, one_in) == 1 ? random_value(0, 49) : -2'000'000'000; });
+    expect_like_host({.schedules = 2}, look_up_some, keys, random_array<float>(50), FloatArray(keys.size()));
+  }
+}
+
 TEST_F(SparseRows, OfUnevenLength) {
   constexpr int rows = 517;
   auto starts = tabulated<int>(rows + 1, [&](auto row) { return row % 100 == 50 ? 700 : random_value(0, 6); });

@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <mdspan>
+#include <numeric>
 #include <ranges>
 #include <span>
 #include <string>
@@ -111,6 +112,26 @@ TEST_F(Idioms, SearchesOfTheLibraryAreShared) {
     expect_counted(kernel);
     if (tested_device().backend() != Backend::opencl) EXPECT_THAT(checked(kernel, 67, 1031), HasSubstr("spread("));
   }
+}
+
+void first_large_of_a_row(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    const float* row = &in[i * n];
+    out[i] = static_cast<float>(std::find_if(row, row + n, [](float value) { return value > 8; }) - row);
+  }
+}
+
+void over_two_ranges(const FloatArray& in, FloatArray& out, int m, int n) {
+  for (int i : parallel(m)) {
+    for (const auto& [a, b] : std::views::zip(std::span(&in[i * n], n), std::span(&in[1], n - n / 3))) out[i] += a * b;
+    out[i] += std::reduce(&in[i * n], &in[i * n] + n);
+  }
+}
+
+TEST_F(Idioms, PointersShowTheirStridesInLoopsThatAreNotCounted) {
+  for (const int n : {1, 6, 1031}) checked(over_two_ranges, 67, n);
+  const std::string explanation = checked(first_large_of_a_row, 1009, 1031);
+  if (tested_device().backend() == Backend::cpu) EXPECT_THAT(explanation, Not(HasSubstr("lanes(")));
 }
 
 void least_of_a_list(const FloatArray& in, FloatArray& out, int m, int n) {

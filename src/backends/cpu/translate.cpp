@@ -160,17 +160,34 @@ class Translator {
   }
 
   llvm::Value* gather(const Access& from, Type type) {
-    llvm::Value* result = llvm::Constant::getNullValue(values_.type_of(type));
+    const auto lanes = static_cast<unsigned>(type.lanes);
     const llvm::Align alignment(static_cast<std::uint64_t>(type.bytes()));
-    if (machine_.has_fast_gathers || type.lanes > 8 || !takes_all_lanes(from))
-      return out_.CreateMaskedGather(result->getType(), address(from, type), alignment, mask_of(from, type), result);
-    for (int lane = 0; lane < type.lanes; ++lane) {
-      const Expr index = extract(from.index, from.index.pool().constant(i32, lane));
-      llvm::Value* one = out_.CreateAlignedLoad(values_.type_of(type.element()),
-                                                address(element(from.buffer, index), type), alignment);
-      result = out_.CreateInsertElement(result, one, static_cast<std::uint64_t>(lane));
-    }
-    return result;
+    llvm::Value *zero = llvm::Constant::getNullValue(values_.type_of(type)), *mask = mask_of(from, type);
+    if (machine_.has_fast_gathers || lanes > 8)
+      return out_.CreateMaskedGather(zero->getType(), address(from, type), alignment, mask, zero);
+
+    const auto one_by_one = [&](const std::function<llvm::Value*(unsigned)>& index_at) {
+      llvm::Type* scalar = values_.type_of(type.element());
+      llvm::Value* result = zero;
+      for (unsigned lane = 0; lane < lanes; ++lane) {
+        llvm::Value* place = out_.CreateGEP(scalar, memory_.at(from.buffer), index_at(lane));
+        result = out_.CreateInsertElement(result, out_.CreateAlignedLoad(scalar, place, alignment), lane);
+      }
+      return result;
+    };
+    if (takes_all_lanes(from))
+      return one_by_one(
+          [&](unsigned lane) { return values_(extract(from.index, from.index.pool().constant(i32, lane))); });
+
+    // LLVM would branch for each lane. Here the idle ones repeat the load of the first that is not.
+    llvm::Value *indices = values_(from.index), *bits = out_.CreateBitCast(mask, out_.getIntNTy(lanes));
+    return branch(out_.CreateIsNotNull(bits), [&] {
+      llvm::Value* first = out_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits, out_.getTrue());
+      llvm::Value* valid =
+          out_.CreateSelect(mask, indices, out_.CreateVectorSplat(lanes, out_.CreateExtractElement(indices, first)));
+      return out_.CreateSelect(mask, one_by_one([&](unsigned lane) { return out_.CreateExtractElement(valid, lane); }),
+                               zero);
+    });
   }
 
   void emit(const Load& load) {
