@@ -7,7 +7,7 @@ function(gale_add_device_test program label)
   set_tests_properties(${program}.${label} PROPERTIES ENVIRONMENT "GALE_CACHE_DIR=off;${ARGN}" SKIP_RETURN_CODE 77 LABELS ${label})
 endfunction()
 
-# PoCL's optimiser takes two thirds of its time, so only the tests of kernels have it.
+# PoCL's optimiser takes two thirds of its time, so the large suites go without it.
 set(quick_pocl POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
 
 function(gale_add_device_tests program)
@@ -15,7 +15,7 @@ function(gale_add_device_tests program)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     gale_add_device_test(${program} avx2 GALE_DEVICE=cpu GALE_CPU_MODEL=haswell)
   endif()
-  gale_add_device_test(${program} pocl GALE_DEVICE=opencl:pocl ${ARGN})
+  gale_add_device_test(${program} pocl GALE_DEVICE=opencl:pocl ${quick_pocl})
   gale_add_device_test(${program} cuda GALE_DEVICE=cuda)
   gale_add_device_test(${program} nvidia_opencl GALE_DEVICE=opencl:nvidia)
 endfunction()
@@ -47,10 +47,14 @@ endfunction()
 
 foreach(folder IN ITEMS kernels data graphs)
   gale_add_suite(${folder})
-  gale_add_device_tests(gale_test_${folder} $<$<NOT:$<STREQUAL:${folder},kernels>>:${quick_pocl}>)
+  gale_add_device_tests(gale_test_${folder})
   gale_add_device_test(gale_test_${folder} checked GALE_DEVICE=cpu GALE_CHECKS=1)
   gale_add_device_test(gale_test_${folder} nvrtc GALE_DEVICE=cpu GALE_TEST_NVRTC=1)
 endforeach()
+
+# Barriers are where that optimiser has gone wrong.
+gale_add_device_test(gale_test_kernels pocl_optimised GALE_DEVICE=opencl:pocl
+                     GTEST_FILTER=WorkItems.*:SubGroups.*:Reductions.*:Schedules.*)
 
 # Library tasks need all of the providers' modules. `gale_test_libraries --gtest_filter=...` runs some.
 gale_add_suite(libraries)

@@ -40,7 +40,7 @@ gale_add_kernels(gale_fuzz ${kernels})
 # The host call is the reference for Math::strict, so it must not fuse. Random code earns every warning there is.
 target_compile_options(gale_fuzz PRIVATE -O0 -g0 -ffp-contract=off -w)
 target_link_libraries(gale_fuzz PRIVATE gale_fuzz_runner)
-gale_add_device_tests(gale_fuzz ${quick_pocl})
+gale_add_device_tests(gale_fuzz)
 
 # Checks must find nothing in generated kernels. They are slow to compile, so a quarter of the seeds has to do.
 add_test(NAME gale_fuzz.checked COMMAND gale_fuzz --shard 0/4)
