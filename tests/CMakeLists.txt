@@ -7,7 +7,7 @@ function(gale_add_device_test program label)
   set_tests_properties(${program}.${label} PROPERTIES ENVIRONMENT "GALE_CACHE_DIR=off;${ARGN}" SKIP_RETURN_CODE 77 LABELS ${label})
 endfunction()
 
-# PoCL's optimiser takes two thirds of its time, so the large suites go without it.
+# PoCL's optimiser takes up to two thirds of its time, so the large suites go without it.
 set(quick_pocl POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
 
 function(gale_add_device_tests program)

@@ -16,5 +16,5 @@ endforeach()
 
 if(gale_BINARY_DIR)
   add_test(NAME programs.outside COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_outside ${CMAKE_COMMAND} ${gale_BINARY_DIR})
+  set_tests_properties(programs.outside PROPERTIES COST 100) # It is long, and would otherwise start last.
 endif()
-set_tests_properties(programs.outside PROPERTIES COST 100) # It is long, and would otherwise start last.
