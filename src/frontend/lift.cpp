@@ -39,8 +39,7 @@ class Lifter {
   void run() {
     check_parallel_markers(source_, loops_);
     const auto outermost_first = loops_.getLoopsInPreorder();
-    for (llvm::Loop* loop : llvm::reverse(outermost_first))
-      if (!as_counted(*loop)) count_pointer_steps(*loop);
+    for (llvm::Loop* loop : llvm::reverse(outermost_first)) count_pointer_steps(*loop);
     // Only now, since a CountedLoop may refer to a pointer of the loop around it.
     for (llvm::Loop* loop : llvm::reverse(outermost_first))
       if (std::optional<CountedLoop> counted = as_counted(*loop)) add_counted(loop, std::move(*counted));

@@ -61,6 +61,12 @@ std::optional<std::int64_t> constant_step(const llvm::GetElementPtrInst& step) {
                                                                     : std::nullopt;
 }
 
+/// The bytes by which each iteration moves a pointer, if that is a constant.
+std::optional<std::int64_t> pointer_step(const llvm::PHINode& phi, const llvm::Loop& loop) {
+  const auto* next = llvm::dyn_cast<llvm::GetElementPtrInst>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+  return next != nullptr && next->getPointerOperand() == &phi ? constant_step(*next) : std::nullopt;
+}
+
 /// Turns the test `++p != end` into `p != end - 1`, for a pointer or an integer.
 void test_before_step(llvm::Loop& loop) {
   using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace): its matchers nest
@@ -71,12 +77,9 @@ void test_before_step(llvm::Loop& loop) {
     llvm::CmpPredicate predicate;
     if (!match(test, m_c_ICmp(predicate, m_Specific(next), m_Value(bound))) || !loop.isLoopInvariant(bound)) continue;
     llvm::IRBuilder<> out(loop.getLoopPreheader()->getTerminator());
-    const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(next);
-    const std::optional<std::int64_t> bytes =
-        address != nullptr && address->getPointerOperand() == &phi ? constant_step(*address) : std::nullopt;
     if (llvm::ConstantInt* amount = nullptr; match(next, m_Add(m_Specific(&phi), m_ConstantInt(amount))))
       bound = out.CreateSub(bound, amount);
-    else if (bytes)
+    else if (const std::optional<std::int64_t> bytes = pointer_step(phi, loop))
       bound = out.CreatePtrAdd(bound, llvm::ConstantInt::getSigned(out.getInt64Ty(), -*bytes));
     else
       continue;
@@ -275,24 +278,21 @@ llvm::SmallPtrSet<const llvm::Instruction*, 16> flow_of(const llvm::PHINode& roo
 }  // namespace
 
 void count_pointer_steps(llvm::Loop& loop) {
-  llvm::BasicBlock *header = loop.getHeader(), *entry = loop.getLoopPreheader(), *latch = loop.getLoopLatch();
-  llvm::PHINode* count = nullptr;
-  for (llvm::PHINode* pointer : llvm::to_vector(llvm::make_pointer_range(header->phis()))) {
-    llvm::PHINode& phi = *pointer;
-    const auto* next = llvm::dyn_cast<llvm::GetElementPtrInst>(phi.getIncomingValueForBlock(latch));
-    const std::optional<std::int64_t> bytes =
-        next != nullptr && next->getPointerOperand() == &phi ? constant_step(*next) : std::nullopt;
-    if (!bytes) continue;
-    llvm::IRBuilder<> out(header, header->begin());
-    if (count == nullptr) count = out.CreatePHI(out.getInt64Ty(), 2);
-    out.SetInsertPoint(header, header->getFirstInsertionPt());
-    if (count->getNumIncomingValues() == 0) {
-      count->addIncoming(out.getInt64(0), entry);
-      count->addIncoming(out.CreateNSWAdd(count, out.getInt64(1)), latch);
-    }
-    llvm::Value* offset = out.CreateNSWMul(count, llvm::ConstantInt::getSigned(out.getInt64Ty(), *bytes));
-    phi.replaceAllUsesWith(out.CreatePtrAdd(phi.getIncomingValueForBlock(entry), offset));
-    phi.eraseFromParent();
+  llvm::BasicBlock *header = loop.getHeader(), *entry = loop.getLoopPreheader();
+  std::vector<std::pair<llvm::PHINode*, std::int64_t>> pointers;
+  for (llvm::PHINode& phi : header->phis())
+    if (const std::optional<std::int64_t> bytes = pointer_step(phi, loop)) pointers.emplace_back(&phi, *bytes);
+  if (pointers.empty() || as_counted(loop)) return;
+
+  llvm::IRBuilder<> out(header, header->begin());
+  llvm::PHINode* count = out.CreatePHI(out.getInt64Ty(), 2);
+  out.SetInsertPoint(header, header->getFirstInsertionPt());
+  count->addIncoming(out.getInt64(0), entry);
+  count->addIncoming(out.CreateNSWAdd(count, out.getInt64(1)), loop.getLoopLatch());
+  for (const auto& [phi, bytes] : pointers) {
+    llvm::Value* offset = out.CreateNSWMul(count, llvm::ConstantInt::getSigned(out.getInt64Ty(), bytes));
+    phi->replaceAllUsesWith(out.CreatePtrAdd(phi->getIncomingValueForBlock(entry), offset));
+    phi->eraseFromParent();
   }
 }
 

@@ -37,8 +37,8 @@ struct CountedLoop {
 /// Moves what is invariant out of the header first. Throws Unsupported for a parallel loop with another way out.
 std::optional<CountedLoop> as_counted(llvm::Loop& loop);
 
-/// Writes each pointer that goes in constant steps as its start plus a count, so that its stride along other loops
-/// shows.
+/// In a loop that is not counted, writes each pointer that goes in constant steps as its start plus a count, so that
+/// its stride along other loops shows.
 void count_pointer_steps(llvm::Loop& loop);
 
 /// Makes the block branch on `a == b` instead of `!(a == b)`, which is how C++ writes the `!=` of iterators.

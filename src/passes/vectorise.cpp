@@ -20,21 +20,25 @@ struct Active {
 
 Expr any(Expr mask) { return mask.type().is_vector() ? make(Op::any, boolean, {mask}) : mask; }
 
-/// Turns `start + lane < end`, in 64 bits, into a test of the lane against a small number: half the registers, and
-/// one instruction.
-void narrow_masks(For& loop) {
+/// For each `start + lane < end` in 64 bits, a test of the lane against a small number: half the registers, and one
+/// instruction.
+ExprMap narrow_masks(const For& loop, const Divergence& divergence) {
   const std::int64_t lanes = loop.extent->immediate, most = std::int64_t{1} << 61;
-  std::optional<Divergence> divergence;
-  const Block before = loop.body;
-  rewrite_expressions(loop.body, [&](Expr node) {
+  ExprMap narrowed;
+  ExprSet seen;
+  const std::function<void(Expr)> visit = [&](Expr node) {
+    if (!divergence.varies(node) || !seen.insert(node).second) return;
+    std::ranges::for_each(node->operands, std::cref(visit));
     if (!node.is(Op::lt) || node[0].type() != i64 || !node[0].range().within({-most, most}) ||
         !node[1].range().within({-most, most}) || Polynomial::exactly(node[0]).stride(loop.index) != Polynomial(1))
-      return node;
+      return;
     const Expr left = node[1] - substitute(node[0], loop.index, like(loop.index, 0));
-    if (!divergence) divergence.emplace(before, ExprSet{loop.index}, static_cast<int>(lanes));
-    if (divergence->varies(left)) return node;
-    return less(resize(loop.index, i32), resize(minimum(maximum(left, like(left, 0)), like(left, lanes)), i32));
-  });
+    if (divergence.varies(left)) return;
+    narrowed[node] =
+        less(resize(loop.index, i32), resize(minimum(maximum(left, like(left, 0)), like(left, lanes)), i32));
+  };
+  walk(loop.body, [&](const Stmt& stmt) { for_each_operand(stmt, visit); });
+  return narrowed;
 }
 
 class Vectoriser {
@@ -43,7 +47,8 @@ class Vectoriser {
       : loop_(loop),
         lanes_(static_cast<int>(loop.extent->immediate)),
         pool_(pool),
-        divergence_(loop.body, {loop.index}, lanes_) {
+        divergence_(loop.body, {loop.index}, lanes_),
+        masks_(narrow_masks(loop, divergence_)) {
     vectors_[loop.index] = make(Op::ramp, loop.index.type().with_lanes(lanes_), {like(loop.index, 0)});
   }
 
@@ -51,7 +56,7 @@ class Vectoriser {
 
  private:
   /// Scalar if it is uniform.
-  Expr lifted(Expr expr) { return substitute(expr, vectors_); }
+  Expr lifted(Expr expr) { return substitute(substitute(expr, masks_), vectors_); }
   Expr vector(Expr expr) { return broadcast(lifted(expr), lanes_); }
 
   Expr constants(const std::function<std::int64_t(int)>& value) const {
@@ -276,7 +281,7 @@ class Vectoriser {
   Pool& pool_;
   Divergence divergence_;
   FieldStores fields_;
-  ExprMap vectors_;
+  ExprMap masks_, vectors_;
   std::unordered_map<const Buffer*, const Buffer*> variables_;
   std::unordered_map<const Buffer*, Interleaved> arrays_;
 };
@@ -286,7 +291,6 @@ class Vectoriser {
 void vectorise(Block& block, Pool& pool) {
   rewrite(block, pool, [&](Stmt& stmt, Emitter& out) {
     if (!is_loop(stmt, Loop::lane)) return false;
-    narrow_masks(*stmt.as<For>());
     Vectoriser(*stmt.as<For>(), pool).run(out);
     return true;
   });

@@ -129,6 +129,15 @@ void sparse_matrix_vector(const IntArray& starts, const IntArray& columns, const
   }
 }
 
+TEST_F(SparseRows, OfUnevenLength) {
+  constexpr int rows = 517;
+  auto starts = tabulated<int>(rows + 1, [&](auto row) { return row % 100 == 50 ? 700 : random_value(0, 6); });
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+  const int entries = starts.get(rows);
+  expect_like_host({.schedules = 2}, sparse_matrix_vector, starts, random_array(entries, 0, rows - 1),
+                   random_whole_numbers<float>(entries), random_whole_numbers<float>(rows), filled(rows, -1.0f));
+}
+
 void look_up_some(const IntArray& keys, const FloatArray& table, FloatArray& out) {
   for (auto i : parallel(keys.size())) out[i] = keys[i] >= 0 ? table[keys[i]] : -1;
 }
@@ -141,15 +150,6 @@ TEST_F(Lookups, NeverFollowTheKeysThatATestRejects) {
         tabulated<int>(1003, [&](auto) { return random_value(1, one_in) == 1 ? random_value(0, 49) : -2'000'000'000; });
     expect_like_host({.schedules = 2}, look_up_some, keys, random_array<float>(50), FloatArray(keys.size()));
   }
-}
-
-TEST_F(SparseRows, OfUnevenLength) {
-  constexpr int rows = 517;
-  auto starts = tabulated<int>(rows + 1, [&](auto row) { return row % 100 == 50 ? 700 : random_value(0, 6); });
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
-  const int entries = starts.get(rows);
-  expect_like_host({.schedules = 2}, sparse_matrix_vector, starts, random_array(entries, 0, rows - 1),
-                   random_whole_numbers<float>(entries), random_whole_numbers<float>(rows), filled(rows, -1.0f));
 }
 
 }  // namespace

@@ -15,10 +15,9 @@ namespace {
 
 // The code is already vectorised and scheduled: what is left is to clean it, and to hoist and simplify addresses.
 constexpr const char* passes =
-    "function(sroa,jump-threading,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),loop("
-    "indvars),"
-    "loop-unroll<O2;no-partial;no-peeling;no-runtime>,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,"
-    "simplifycfg)";
+    "function(sroa,jump-threading,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm),loop(indvars),loop-unroll<O2;no-partial;no-peeling;no-runtime>,"
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg)";
 
 template <class T>
 T checked(llvm::Expected<T> result) {
